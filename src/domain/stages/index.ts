@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { command } from './command.js';
+import { findings } from './findings.js';
+import { human } from './human.js';
+import type { StageTraits } from './kind.js';
+import { lean } from './lean.js';
+import { refute } from './refute.js';
+import { review } from './review.js';
+import { tables } from './tables.js';
+import { tests } from './tests.js';
+import { timing } from './timing.js';
+
+const kinds = { command, tests, timing, tables, refute, lean, findings, review, human };
+
+export const stageSchema = z.discriminatedUnion('kind', [
+  command.schema,
+  tests.schema,
+  timing.schema,
+  tables.schema,
+  refute.schema,
+  lean.schema,
+  findings.schema,
+  review.schema,
+  human.schema,
+]);
+
+export type Stage = z.output<typeof stageSchema>;
+export type StageOf<Kind extends Stage['kind']> = Extract<Stage, { kind: Kind }>;
+/** A stage that a module of `src/verifiers` runs. */
+export type CodeStage = Exclude<Stage, { kind: 'review' | 'human' }>;
+
+export function traitsOf(stage: Stage): StageTraits {
+  return (kinds[stage.kind].traits as (stage: Stage) => StageTraits)(stage);
+}
+
+/** The index of the stage that gives the score: the last one that has a score to give, or else the last one. */
+export function scoringIndex(stages: readonly Stage[]): number {
+  const index = stages.findLastIndex((stage) => traitsOf(stage).objective !== undefined);
+  return index === -1 ? stages.length - 1 : index;
+}

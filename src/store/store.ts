@@ -1,0 +1,26 @@
+/** Bytes by key, where a key is a relative POSIX path. A reader sees all of a write or none of it. */
+export interface Store {
+  /** Whether workers on other hosts use it too, so that git objects must travel through it. */
+  readonly shared: boolean;
+  get(key: string): Promise<Buffer | undefined>;
+  /** Durable once it resolves. */
+  put(key: string, content: Uint8Array | string): Promise<void>;
+  has(key: string): Promise<boolean>;
+  /** `put` for a file too large to hold in memory. */
+  upload(key: string, file: string): Promise<void>;
+  /** Resolves to false if the key is missing. */
+  download(key: string, file: string): Promise<boolean>;
+  /** The names directly under `folder`, sorted. */
+  list(folder: string): Promise<string[]>;
+  /** Removes a key, or all keys under a folder. */
+  remove(key: string): Promise<void>;
+}
+
+export async function getJson<T>(store: Store, key: string): Promise<T | undefined> {
+  const content = await store.get(key);
+  return content && JSON.parse(content.toString());
+}
+
+export function putJson(store: Store, key: string, value: unknown): Promise<void> {
+  return store.put(key, `${JSON.stringify(value, null, 2)}\n`);
+}
