@@ -1,0 +1,2 @@
+export * from './command.js';
+export { mask, secretsOf } from './secrets.js';
