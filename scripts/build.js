@@ -1,0 +1,66 @@
+import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import lockfile from 'proper-lockfile';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const filesIn = (folder, ending) =>
+  readdirSync(join(root, folder), { recursive: true })
+    .filter((file) => file.endsWith(ending))
+    .sort();
+
+/** Runs `make` unless its sources are as they were the last time. Several processes may ask at once. */
+async function whenStale(name, folders, make) {
+  const sources = folders.flatMap((folder) => filesIn(folder, '.ts').map((file) => join(folder, file)));
+  const hash = createHash('sha256');
+  for (const file of [...sources, 'package-lock.json', 'tsconfig.json', 'scripts/build.js']) {
+    hash.update(`${file}\0`).update(readFileSync(join(root, file)));
+  }
+  const digest = hash.digest('hex');
+  const stamp = join(root, 'dist', `.${name}`);
+  const isFresh = () => existsSync(stamp) && readFileSync(stamp, 'utf8') === digest;
+  if (isFresh()) return;
+  mkdirSync(join(root, 'dist'), { recursive: true });
+  const retries = { retries: 3000, factor: 1, minTimeout: 100 };
+  const release = await lockfile.lock(stamp, { realpath: false, stale: 60_000, retries });
+  try {
+    if (isFresh()) return;
+    rmSync(stamp, { force: true });
+    await make();
+    writeFileSync(stamp, digest);
+  } finally {
+    await release();
+  }
+}
+
+/** Emits without checking types, which is the job of `npm run check`. */
+function compile() {
+  return whenStale('compiled', ['src'], async () => {
+    const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+    const options = ['--noCheck', '--noResolve', '--incremental', 'false', '--tsBuildInfoFile', 'null'];
+    await promisify(execFile)(process.execPath, [tsc, ...options], { cwd: root });
+    for (const file of filesIn('dist', '.js')) {
+      const hasSource = existsSync(join(root, 'src', file.replace(/js$/, 'ts')));
+      if (!hasSource && file !== 'workflow-bundle.js') rmSync(join(root, 'dist', file));
+    }
+  });
+}
+
+export function bundleWorkflows() {
+  return whenStale('bundled', ['src/domain', 'src/workflows'], async () => {
+    const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
+    const workflowsPath = join(root, 'src/workflows/index.ts');
+    const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
+    writeFileSync(join(root, 'dist/workflow-bundle.js'), code);
+  });
+}
+
+export async function build() {
+  await Promise.all([compile(), bundleWorkflows()]);
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) await build();

@@ -1,0 +1,79 @@
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { BadInput, messageOf } from '../domain/errors.js';
+import { packagePath } from '../paths.js';
+import { printable } from './view/terminal.js';
+
+/** Each command is the file of its name, loaded only when it is used. */
+const COMMANDS = {
+  'Start:': {
+    demo: 'Run a bundled example with scripted model replies; needs no key',
+    init: 'Write a spec for this repository',
+    doctor: 'Check everything that a run needs',
+    verify: 'Run only the verifier, and print its record',
+    run: 'Start or resume an episode, and follow it',
+    fork: "Start a new episode from another's incumbent, messages and rules",
+  },
+  'Read:': {
+    list: 'List the episodes',
+    status: 'Show where an episode stands',
+    watch: 'Follow an episode without steering it',
+    state: 'Print the state that opens a round',
+    log: "Print an agent's conversation",
+    report: 'Write an HTML report',
+    audit: "Export an episode's audit log, or check one",
+  },
+  'Steer:': {
+    intervene: 'Tell the orchestrator something',
+    pause: 'Start no new call, and stop the clock',
+    resume: 'Go on after a pause, or try again at once after a wait',
+    grace: 'Close this round, consolidate for one more, then end',
+    stop: 'Cancel the calls in flight and end with the incumbent',
+    unlock: 'Lift the time lock',
+    extend: 'Add to the budget, or continue an episode that has ended',
+    grade: 'Give your verdict on a candidate that awaits one',
+    reject: 'Fail the incumbent and restore the one before',
+  },
+  'Operate:': {
+    up: 'Run the embedded server, its UI and a worker in the foreground',
+    worker: 'Run a worker for an outside Temporal server',
+    pack: "Store a spec's local files and print input for the Temporal CLI",
+    gc: 'Free working copies and caches; keep every audit log',
+    'stand-in': 'Serve a stand-in for the model API, for trying prompts',
+  },
+};
+
+async function createProgram(args: string[]): Promise<Command> {
+  const program = new Command('pawl')
+    .description('Runs rounds of coding agents against your verifier and keeps only the confirmed improvements.')
+    .version(JSON.parse(readFileSync(packagePath('package.json'), 'utf8')).version)
+    .helpCommand(false)
+    .enablePositionalOptions()
+    .exitOverride()
+    .addHelpText('after', '\nEach command has its own --help.');
+  for (const [group, commands] of Object.entries(COMMANDS)) {
+    for (const [name, summary] of Object.entries(commands)) {
+      const command = program.command(name).description(summary).helpGroup(group);
+      if (name === args[0]) (await import(`./${name}.js`)).define(command);
+    }
+  }
+  return program;
+}
+
+/** Exit 2 is bad input, and 1 any other failure. A command sets `process.exitCode` for an outcome of its own. */
+export async function main(args: string[]): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+  try {
+    const words = args[0] === 'help' || args.length === 0 ? [...args.slice(1), '--help'] : args;
+    await (await createProgram(words)).parseAsync(words, { from: 'user' });
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : 2;
+      return;
+    }
+    const detail = process.env.PAWL_DEBUG && error instanceof Error ? error.stack : undefined;
+    console.error(`error: ${printable(detail ?? messageOf(error))}`);
+    process.exitCode = error instanceof BadInput ? 2 : 1;
+  }
+}

@@ -1,0 +1,145 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import getPort from 'get-port';
+import { BadInput, messageOf } from '../domain/errors.js';
+import { clipMiddle } from '../domain/text.js';
+import { FolderStore } from '../store/folder.js';
+import { getJson, putJson } from '../store/store.js';
+import { identify, isAlive, type ProcessId } from './process-id.js';
+
+/** The server has no authentication, and whoever reaches it can run commands through an episode. */
+export const LOOPBACK = '127.0.0.1';
+const START_TIMEOUT_MS = 120_000;
+const STOP_TIMEOUT_MS = 3000;
+const POLL_MS = 20;
+
+const DYNAMIC_CONFIG = {
+  // At the defaults an activity takes 100 ms, and a timer, a retry or continue-as-new a second.
+  'history.transferProcessorMaxPollRPS': 1000,
+  'history.timerProcessorMaxPollRPS': 1000,
+  'history.timerProcessorMaxTimeShift': '10ms',
+  'history.workflowIdReuseMinimalInterval': '0s',
+  'system.enableActivityEagerExecution': true,
+  // Or it calls home.
+  'frontend.enableServerVersionCheck': false,
+  // Or any web page could start a workflow through the HTTP API. The UI does not use it.
+  'frontend.httpAllowedHosts': ['none.invalid'],
+};
+
+/** Runs its arguments until its standard input closes, so that the server never outlives Pawl, even after `kill -9`. */
+const LEASH = 'exec 3<&0; (read _ <&3; kill 0) & exec "$@" 3<&-';
+
+export interface ServerOptions {
+  home: string;
+  /** Only its PATH is used: the server gets no key. */
+  env?: NodeJS.ProcessEnv;
+  /** Default: 7233, or a free one. 0 is a free one. */
+  port?: number;
+  /** Default: 8233, or a free one. 0 is a free one. */
+  uiPort?: number;
+}
+
+export interface Server {
+  address: string;
+  uiUrl: string;
+  port: number;
+  uiPort: number;
+  pid: number;
+  exited: Promise<unknown>;
+  stop(): Promise<void>;
+}
+
+async function choosePort(wanted: number | undefined, usual: number): Promise<number> {
+  const port = await getPort({ port: wanted ?? usual, host: LOOPBACK });
+  if (wanted && port !== wanted) throw new BadInput(`Port ${wanted} is taken. Name another, or let Pawl choose.`);
+  return port;
+}
+
+/** Two servers on one database would fight over it. */
+async function endEarlierServer(files: FolderStore): Promise<void> {
+  const earlier = await getJson<ProcessId>(files, 'process.json');
+  if (!earlier || !isAlive(earlier)) return;
+  process.kill(earlier.pid, 'SIGKILL');
+  while (isAlive(earlier)) await sleep(POLL_MS);
+}
+
+function launch(folder: string, port: number, uiPort: number, env: NodeJS.ProcessEnv): ChildProcess {
+  const command = [
+    ...['temporal', 'server', 'start-dev', '--ip', LOOPBACK, '--port', `${port}`, '--ui-port', `${uiPort}`],
+    ...['--db-filename', 'temporal.db', '--sqlite-pragma', 'journal_mode=WAL', '--log-level', 'error'],
+    ...Object.entries(DYNAMIC_CONFIG).map(([key, value]) => `--dynamic-config-value=${key}=${JSON.stringify(value)}`),
+  ];
+  const log = openSync(join(folder, 'server.log'), 'w');
+  // In a process group of its own, Ctrl-C does not end it before the worker has drained.
+  const child = spawn('/bin/sh', ['-c', LEASH, 'sh', ...command], {
+    cwd: folder,
+    env: { PATH: env.PATH, HOME: folder },
+    detached: true,
+    stdio: ['pipe', log, log],
+  });
+  closeSync(log);
+  return child;
+}
+
+async function prepare(port: number): Promise<void> {
+  const [{ Connection }, { prepareNamespace }] = await Promise.all([
+    import('@temporalio/client'),
+    import('./namespace.js'),
+  ]);
+  // gRPC backs off for a second after a refusal, so a plain socket knocks first.
+  const socket = connect(port, LOOPBACK);
+  await once(socket, 'connect').finally(() => socket.destroy());
+  const connection = await Connection.connect({ address: `${LOOPBACK}:${port}`, interceptors: [] });
+  await prepareNamespace(connection, 'default').finally(() => connection.close());
+}
+
+async function untilPrepared(child: ChildProcess, port: number): Promise<void> {
+  const deadline = performance.now() + START_TIMEOUT_MS;
+  for (;;) {
+    try {
+      return await prepare(port);
+    } catch (error) {
+      if (child.exitCode !== null || child.signalCode !== null) throw new Error('it exited');
+      if (performance.now() > deadline) throw error;
+      await sleep(POLL_MS);
+    }
+  }
+}
+
+/** Starts the Temporal CLI's dev server on this home's database. The caller sees to it that it is the only one. */
+export async function startServer({ home, env = process.env, ...wanted }: ServerOptions): Promise<Server> {
+  const folder = join(home, 'server');
+  const files = new FolderStore(folder);
+  await endEarlierServer(files);
+  const port = await choosePort(wanted.port, 7233);
+  const uiPort = await choosePort(wanted.uiPort, 8233);
+
+  // The server never completes a database whose creation was cut short. Such a one holds nothing yet.
+  const creating = join(folder, 'creating');
+  if (existsSync(creating)) rmSync(folder, { recursive: true });
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (!existsSync(join(folder, 'temporal.db'))) writeFileSync(creating, '');
+
+  const child = launch(folder, port, uiPort, env);
+  await once(child, 'spawn');
+  const pid = Number(child.pid);
+  const exited = once(child, 'exit');
+  const stop = async () => {
+    child.kill('SIGTERM');
+    const impatience = setTimeout(() => child.kill('SIGKILL'), STOP_TIMEOUT_MS);
+    await exited.finally(() => clearTimeout(impatience));
+  };
+  try {
+    await Promise.all([putJson(files, 'process.json', identify(pid)), untilPrepared(child, port)]);
+  } catch (error) {
+    await stop();
+    const log = clipMiddle(readFileSync(join(folder, 'server.log'), 'utf8'), 2000);
+    throw new Error(`The embedded Temporal server in ${folder} did not start: ${messageOf(error)}\n${log}`);
+  }
+  rmSync(creating, { force: true });
+  return { address: `${LOOPBACK}:${port}`, uiUrl: `http://${LOOPBACK}:${uiPort}`, port, uiPort, pid, exited, stop };
+}

@@ -1,0 +1,54 @@
+import { NativeConnection, type NativeConnectionOptions, Worker } from '@temporalio/worker';
+import { createActivities } from '../activities/index.js';
+import { TASK_QUEUE } from '../domain/search-attributes.js';
+import type { Host } from '../episode/host.js';
+import { packagePath } from '../paths.js';
+
+/** Made by `scripts/build.js`. Bundling at each start would take 2 s and 135 MB more. */
+export const WORKFLOW_BUNDLE = { codePath: packagePath('dist/workflow-bundle.js') };
+
+const TUNING = {
+  // The sandbox queues commands. A slot that waits there must not keep a model call from starting.
+  maxConcurrentActivityTaskExecutions: 2000,
+  maxEagerActivityReservationsPerWorkflowTask: 16,
+  maxCachedWorkflows: 500,
+  // A cancellation arrives with a heartbeat's answer, and a dead worker's workflows move on after a second.
+  maxHeartbeatThrottleInterval: '300ms',
+  stickyQueueScheduleToStartTimeout: '1s',
+} as const;
+
+export interface WorkerOptions {
+  host: Host;
+  connectionOptions: NativeConnectionOptions;
+  namespace?: string;
+  identity?: string;
+  /** How long `stop` lets calls in flight finish. After that they are cancelled, to be retried by the next worker. */
+  drainMs?: number;
+  /** Default: `createActivities(host)`. */
+  activities?: object;
+}
+
+export interface RunningWorker {
+  /** Rejects if the worker fails. */
+  done: Promise<unknown>;
+  isBusy(): boolean;
+  stop(): Promise<void>;
+}
+
+export async function startWorker(options: WorkerOptions): Promise<RunningWorker> {
+  const { host, namespace, identity, drainMs = 0, activities = createActivities(host) } = options;
+  const connection = await NativeConnection.connect(options.connectionOptions);
+  const shared = { ...TUNING, connection, namespace, identity, activities, shutdownGraceTime: drainMs };
+  const workers = [await Worker.create({ ...shared, taskQueue: TASK_QUEUE, workflowBundle: WORKFLOW_BUNDLE })];
+  if (host.taskQueue !== TASK_QUEUE) workers.push(await Worker.create({ ...shared, taskQueue: host.taskQueue }));
+  const runs = workers.map((worker) => worker.run());
+  const closed = Promise.allSettled(runs).then(() => connection.close());
+  return {
+    done: Promise.all(runs),
+    isBusy: () => workers.some((worker) => worker.getStatus().numInFlightActivities > 0),
+    async stop() {
+      for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+      await closed;
+    },
+  };
+}
