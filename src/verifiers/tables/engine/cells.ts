@@ -1,0 +1,92 @@
+import { type Database, exists } from './database.js';
+import type { Column, Source } from './source.js';
+
+/** How a column is compared. The expected table decides, so that a candidate cannot choose a looser reading. */
+export type Kind = 'whole number' | 'number' | 'time' | 'boolean' | 'text';
+
+/** Two numbers are equal if they differ by at most `absolute` plus their size times `relative`. */
+export interface Tolerance {
+  absolute: number;
+  relative: number;
+}
+
+/** A cell as it is compared: a hash that must be equal and, for a number, a finite value that must be near. */
+export interface Cell {
+  exact: string;
+  near?: string;
+}
+
+const NULL_WORDS = `('NULL', 'null', 'NA', 'N/A', 'n/a', '\\N', 'None')`;
+const ISO_DATE = '\\d{4}[-/]\\d\\d?[-/]\\d\\d?';
+
+export function kindOfType(type: string): Kind {
+  if (/^U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?$|^DECIMAL\(\d+,0\)$/.test(type)) return 'whole number';
+  if (/^(FLOAT|DOUBLE|DECIMAL\(\d+,\d+\))$/.test(type)) return 'number';
+  if (/^(DATE|TIMESTAMP[A-Z_ ]*)$/.test(type)) return 'time';
+  return type === 'BOOLEAN' ? 'boolean' : 'text';
+}
+
+function numeral(text: string, source: Source): string {
+  return source.decimalComma ? `replace(${text}, ',', '.')` : text;
+}
+
+/** A CSV column has the first kind that every one of its values fits. Codes like 007 are text. */
+export async function kindOf(db: Database, source: Source, { sql, type }: Column): Promise<Kind> {
+  if (!source.csv) return kindOfType(type);
+  const spelling: [Kind, string][] = [
+    ['whole number', ' *[-+]?(0|[1-9]\\d*) *'],
+    ['number', `(?i) *[-+]?(((0|[1-9]\\d*)(\\.\\d*)?|\\.\\d+)(e[-+]?\\d+)?|nan|inf|infinity) *`],
+    ['time', ` *${ISO_DATE}([ T]\\d.*)? *`],
+    ['boolean', '(?i)true|false'],
+  ];
+  const values = `${source.from} WHERE ${sql} NOT IN ${NULL_WORDS}`;
+  if (!(await exists(db, values))) return 'text';
+  for (const [kind, pattern] of spelling) {
+    const text = kind === 'number' ? numeral(sql, source) : sql;
+    if (!(await exists(db, `${values} AND NOT regexp_full_match(${text}, '${pattern}')`))) return kind;
+  }
+  return 'text';
+}
+
+export interface Reading {
+  kind: Kind;
+  tolerance: Tolerance;
+  /** CSV cannot tell the empty string from NULL. */
+  emptyIsNull: boolean;
+}
+
+/** A value that does not fit the kind is compared as text. It is never taken for NULL, and never an error. */
+export function cellOf(source: Source, { sql, type }: Column, { kind, tolerance, emptyIsNull }: Reading): Cell {
+  const own = kindOfType(type);
+  const text = emptyIsNull && !source.csv ? `nullif(${sql}::VARCHAR, '')` : `${sql}::VARCHAR`;
+  const misfit = source.csv ? `hash(CASE WHEN ${text} NOT IN ${NULL_WORDS} THEN ${text} END)` : `hash(${text})`;
+  const exactly = (value: string) => ({ exact: `CASE WHEN ${value} IS NULL THEN ${misfit} ELSE hash(${value}) END` });
+  // A FLOAT goes through its shortest spelling: 0.1 is not 0.10000000149.
+  const isNumber = own !== 'text' && own !== 'time' && type !== 'FLOAT';
+  const number = isNumber ? `${sql}::DOUBLE` : `TRY_CAST(${numeral(text, source)} AS DOUBLE)`;
+
+  if (kind === 'text') return { exact: `hash(${text})` };
+  if (kind === 'boolean') return exactly(`TRY_CAST(${own === kind ? sql : text} AS BOOLEAN)`);
+  if (kind === 'time') {
+    if (own === kind) return exactly(`${sql}::TIMESTAMP`);
+    const zoned = `length(${text}) > 16 AND regexp_matches(${text}, ':\\d\\d(\\.\\d+)? ?[-+]\\d')`;
+    return exactly(
+      `CASE WHEN ${zoned} THEN TRY_CAST(${text} AS TIMESTAMPTZ)::TIMESTAMP ELSE TRY_CAST(${text} AS TIMESTAMP) END`,
+    );
+  }
+  if (kind === 'whole number' && tolerance.absolute < 0.5) {
+    // At most one whole number is near enough, so this is a key. Past 1e15 a double would merge neighbouring ids.
+    return {
+      exact: `CASE WHEN abs(${number}) >= 1e15 AND TRY_CAST(${text} AS HUGEINT) IS NOT NULL THEN hash(TRY_CAST(${text} AS HUGEINT))
+        WHEN abs(${number} - round(${number})) <= ${tolerance.absolute} + 1e-15 THEN hash(round(${number})) ELSE ${misfit} END`,
+    };
+  }
+  return {
+    exact: `CASE WHEN isfinite(${number}) THEN 0 WHEN ${number} IS NULL THEN ${misfit} ELSE hash(${number}) END`,
+    near: `CASE WHEN isfinite(${number}) THEN ${number} ELSE 0 END`,
+  };
+}
+
+export function nearSql(a: string, b: string, { absolute, relative }: Tolerance): string {
+  return `abs(${a} - ${b}) <= ${absolute} + ${relative} * greatest(abs(${a}), abs(${b}))`;
+}

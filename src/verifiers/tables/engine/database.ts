@@ -1,0 +1,55 @@
+import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+
+export type Database = DuckDBConnection;
+
+export function literal(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
+
+export function identifier(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+/** DuckDB's readers take every path as a glob. This one matches only itself. */
+export function pathLiteral(path: string): string {
+  return literal(path.replace(/[*?[]/g, '[$&]'));
+}
+
+/** Opens `file` read-only, or an empty database. Work that outgrows the memory limit spills into `scratch`. */
+export async function withDatabase<T>(
+  { file, scratch }: { file?: string; scratch: string },
+  use: (db: Database) => Promise<T>,
+): Promise<T> {
+  const instance = await DuckDBInstance.create(file ?? ':memory:', {
+    access_mode: file ? 'READ_ONLY' : 'READ_WRITE',
+    autoinstall_known_extensions: 'false',
+    memory_limit: '2GiB',
+    temp_directory: `${scratch}/spill`,
+    max_temp_directory_size: '16GiB',
+  });
+  const db = await instance.connect();
+  try {
+    await db.run("SET TimeZone = 'UTC'");
+    return await use(db);
+  } finally {
+    db.closeSync();
+    instance.closeSync();
+  }
+}
+
+/** The first row of a query, as text. Sums of hashes do not fit a number. */
+export async function firstRow(db: Database, sql: string): Promise<string[]> {
+  return (await db.runAndReadAll(sql)).getRows()[0]?.map(String) ?? [];
+}
+
+export async function numbers(db: Database, sql: string): Promise<number[]> {
+  return (await firstRow(db, sql)).map(Number);
+}
+
+export async function count(db: Database, from: string): Promise<number> {
+  return (await numbers(db, `SELECT count(*) FROM ${from}`))[0] ?? 0;
+}
+
+export async function exists(db: Database, from: string): Promise<boolean> {
+  return (await firstRow(db, `SELECT 1 FROM ${from} LIMIT 1`)).length > 0;
+}

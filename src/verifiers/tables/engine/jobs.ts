@@ -1,0 +1,62 @@
+import { messageOf } from '../../../domain/errors.js';
+import { oneLine } from '../../../domain/text.js';
+import { compareTable, type Rules, readExpected } from './compare.js';
+import { withDatabase } from './database.js';
+import { exportTable } from './export.js';
+import { reading, Unreadable } from './source.js';
+import { compareColumns, goldColumns, type SpiderRules } from './spider.js';
+
+/** A CSV or Parquet file, or a table of a DuckDB file. */
+export interface TableFile {
+  path: string;
+  table?: string;
+}
+
+export type Job =
+  /** For a candidate's DuckDB file, in a sandbox without the held-out data. */
+  | { kind: 'export'; file: string; table: string; to: string }
+  /** `actual` is CSV or Parquet, which hold no code. Without it, only the expected table is checked. */
+  | { kind: 'compare'; expected: TableFile; actual?: string; rules: Rules; spider?: SpiderRules };
+
+export interface Answer {
+  /** What is wrong with the candidate's table. Agents read it. */
+  problem?: string;
+  /** What is wrong with the expected table. */
+  broken?: string;
+  /** DuckDB's own message, which may quote the expected table. */
+  secret?: string;
+}
+
+export async function runJob(job: Job, scratch: string): Promise<Answer> {
+  if (job.kind === 'compare') return compare(job, scratch);
+  try {
+    await exportTable(job.file, job.table, job.to, scratch);
+    return {};
+  } catch (error) {
+    return { problem: `Cannot be read: ${oneLine(messageOf(error), 400)}` };
+  }
+}
+
+function compare(job: Job & { kind: 'compare' }, scratch: string): Promise<Answer> {
+  const { actual, rules, spider } = job;
+  return withDatabase({ scratch }, async (db) => {
+    let side: 'broken' | 'problem' = 'broken';
+    try {
+      const { path, table } = job.expected;
+      const file = table === undefined ? path : `${scratch}/expected.parquet`;
+      if (table !== undefined) await reading(() => exportTable(path, table, file, scratch));
+      const expected = await readExpected(db, file, rules);
+      if (spider) goldColumns(expected, spider);
+      if (actual === undefined) return {};
+      side = 'problem';
+      return {
+        problem: await reading(() =>
+          spider ? compareColumns(db, expected, actual, spider) : compareTable(db, expected, actual, rules),
+        ),
+      };
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error;
+      return { [side]: `Cannot be read: ${error.message}.`, secret: error.cause ? messageOf(error.cause) : undefined };
+    }
+  });
+}

@@ -1,0 +1,79 @@
+import { messageOf } from '../../../domain/errors.js';
+import { type Database, literal, pathLiteral } from './database.js';
+
+export interface Column {
+  name: string;
+  /** DuckDB's name for its type. Every column of a CSV file is VARCHAR. */
+  type: string;
+  /** How SQL refers to it. Names from files never enter a query. */
+  sql: string;
+}
+
+/** A CSV or Parquet file, ready to be selected from. */
+export interface Source {
+  from: string;
+  columns: Column[];
+  csv: boolean;
+  /** Spreadsheets separate fields by semicolons where the comma marks decimals. */
+  decimalComma: boolean;
+}
+
+/** Why a file is no table, in words that quote nothing from it. `cause` may quote it. */
+export class Unreadable extends Error {}
+
+const RAGGED = 'its rows have different numbers of fields; the header must be the first line';
+const CAUSES: [RegExp, string][] = [
+  [/not utf-8 encoded|Invalid unicode/i, 'it is not UTF-8; save it as "CSV UTF-8"'],
+  [/Expected Number of Columns/, RAGGED],
+  [/Header options/, 'it is empty'],
+  [/sniffing|quote|state machine/i, 'it has a stray quote, mixed line endings or rows of different lengths'],
+  [/Out of Memory/, 'it is too large'],
+];
+
+/** DuckDB's messages quote the offending line, so only their cause and line number are passed on. */
+export async function reading<T>(read: () => Promise<T>): Promise<T> {
+  try {
+    return await read();
+  } catch (cause) {
+    if (cause instanceof Unreadable) throw cause;
+    const message = messageOf(cause);
+    const why = CAUSES.find(([pattern]) => pattern.test(message))?.[1] ?? 'it is damaged, or not what its name says';
+    const line = /CSV Error on Line: (\d+)/.exec(message)?.[1];
+    throw new Unreadable(line ? `${why} (line ${line})` : why, { cause });
+  }
+}
+
+export function openSource(db: Database, path: string): Promise<Source> {
+  return /\.(parquet|pq)$/i.test(path) ? openParquet(db, path) : openCsv(db, path);
+}
+
+async function openParquet(db: Database, path: string): Promise<Source> {
+  const reader = `read_parquet(${pathLiteral(path)}, hive_partitioning = false)`;
+  const empty = await db.run(`FROM ${reader} LIMIT 0`);
+  const columns = empty.columnNames().map((name, i) => ({ name, type: String(empty.columnType(i)), sql: `c${i}` }));
+  return { from: `${reader} t(${columns.map(({ sql }) => sql)})`, columns, csv: false, decimalComma: false };
+}
+
+/** Left to guess these, DuckDB drops rows that start with `#`, and takes a row of data for the header of a ragged file. */
+const DIALECT = `header = true, skip = 0, comment = '', quote = '"', escape = '"'`;
+
+async function openCsv(db: Database, path: string): Promise<Source> {
+  const sniffed = await db.runAndReadAll(
+    `SELECT Delimiter, unnest(Columns).name FROM sniff_csv(${pathLiteral(path)}, ${DIALECT}, all_varchar = true, sample_size = 2048)`,
+  );
+  const delimiter = String(sniffed.value(0, 0));
+  const columns = sniffed.getRows().map(([, name], i) => ({ name: String(name), type: 'VARCHAR', sql: `c${i}` }));
+  if (columns.length === 1 && /[,;\t]/.test(columns[0]?.name ?? '')) throw new Unreadable(RAGGED);
+  const layout = `delim = ${literal(delimiter)}, columns = {${columns.map(({ sql }) => `${sql}: 'VARCHAR'`)}}`;
+  return {
+    from: `read_csv(${pathLiteral(path)}, ${DIALECT}, ${layout}, auto_detect = false, hive_partitioning = false)`,
+    columns,
+    csv: true,
+    decimalComma: delimiter === ';',
+  };
+}
+
+export function findColumn(source: Source, name: string): Column | undefined {
+  const fold = (text: string) => text.trim().normalize().toLowerCase();
+  return source.columns.find((column) => fold(column.name) === fold(name));
+}

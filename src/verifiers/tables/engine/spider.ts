@@ -1,0 +1,79 @@
+import { oneLine, plural } from '../../../domain/text.js';
+import { kindOfType, nearSql } from './cells.js';
+import type { Expected } from './compare.js';
+import { count, type Database, exists, firstRow } from './database.js';
+import { type Column, openSource, type Source, Unreadable } from './source.js';
+
+/** How Spider 2.0 dbt compares one table. */
+export interface SpiderRules {
+  /** Positions in the gold table. None means all. */
+  columnIndices: number[];
+  ignoreOrder: boolean;
+}
+
+const TOLERANCE = { absolute: 0.01, relative: 1e-12 };
+
+/** Values of different families are never equal, as in the benchmark's data frames: 1 is not '1'. */
+function vectorOf({ sql, type }: Column): { family: string; value: string } {
+  const kind = kindOfType(type);
+  if (kind === 'text') return { family: kind, value: `${sql}::VARCHAR` };
+  if (kind === 'time') return { family: kind, value: `${sql}::TIMESTAMP` };
+  return { family: 'number', value: `nullif(${sql}::DOUBLE, 'NaN'::DOUBLE)` };
+}
+
+export function goldColumns({ columns }: Expected, { columnIndices }: SpiderRules): Column[] {
+  if (columnIndices.length === 0) return columns;
+  return columnIndices.map((index) => {
+    const column = columns.at(index);
+    if (!column) throw new Unreadable(`it has no column at index ${index}`);
+    return column;
+  });
+}
+
+/** What is wrong with the table at `path`, or undefined if each listed gold column matches one of its columns. */
+export async function compareColumns(
+  db: Database,
+  expected: Expected,
+  path: string,
+  rules: SpiderRules,
+): Promise<string | undefined> {
+  const actual = await openSource(db, path);
+  const rows = await count(db, actual.from);
+  if (rows !== expected.rows) return `Has ${plural(rows, 'row')}; expected ${expected.rows}.`;
+
+  const predicted = await profile(db, actual, actual.columns);
+  const unmatched = [];
+  for (const gold of await profile(db, expected.source, goldColumns(expected, rules))) {
+    let matched = false;
+    for (const other of predicted) matched ||= await match(db, gold, other, rules.ignoreOrder);
+    if (!matched) unmatched.push(`"${oneLine(gold.name, 80)}"`);
+  }
+  return unmatched.length > 0 ? `No column has the values of ${unmatched.join(', ')}.` : undefined;
+}
+
+type Profile = Awaited<ReturnType<typeof profile>>[number];
+
+/** One pass over a table, which rules out most pairs of columns. */
+async function profile(db: Database, { from }: Source, columns: Column[]) {
+  const vectors = columns.map((column) => ({ name: column.name, from, ...vectorOf(column) }));
+  const figures = vectors.flatMap(({ family, value }) => [
+    `count(${value})`,
+    family === 'number' ? `max(${value})` : `sum(hash(${value}))`,
+  ]);
+  const row = await firstRow(db, `SELECT ${figures} FROM ${from}`);
+  return vectors.map((vector, i) => ({ ...vector, filled: Number(row[2 * i]), mark: row[2 * i + 1] }));
+}
+
+async function match(db: Database, gold: Profile, other: Profile, ignoreOrder: boolean): Promise<boolean> {
+  if (gold.filled !== other.filled) return false;
+  if (gold.filled === 0) return true;
+  if (gold.family !== other.family) return false;
+  const isNumber = gold.family === 'number';
+  const gap = Math.abs(Number(gold.mark) - Number(other.mark));
+  if (isNumber ? gap > 1 + Math.abs(Number(gold.mark)) * 1e-6 : gold.mark !== other.mark) return false;
+
+  const values = ({ value, from }: Profile) => `(SELECT ${value} AS v FROM ${from} ${ignoreOrder ? 'ORDER BY v' : ''})`;
+  const near = isNumber ? `coalesce(isfinite(e.v - a.v) AND ${nearSql('e.v', 'a.v', TOLERANCE)}, false)` : 'false';
+  const pairs = `${values(gold)} e POSITIONAL JOIN ${values(other)} a`;
+  return !(await exists(db, `${pairs} WHERE e.v IS DISTINCT FROM a.v AND NOT ${near}`));
+}
