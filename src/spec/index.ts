@@ -1,0 +1,5 @@
+export { specJsonSchema } from './json-schema.js';
+export { mapLocalPaths, type PathKind } from './local-paths.js';
+export { parseSpec } from './parse.js';
+export { listPresets } from './presets.js';
+export { readSpec, resolveSpec } from './read.js';

@@ -1,0 +1,122 @@
+import { z } from 'zod';
+import { specSchema } from '../domain/spec.js';
+import { stageSchema } from '../domain/stages/index.js';
+import { plural } from '../domain/text.js';
+import { type Fault, nearest, type Place, suggest } from './faults.js';
+import { type Fields, isFields, stageSchemaOf, unwrap } from './shorthands.js';
+
+const NOUNS: Record<string, string> = {
+  string: 'text',
+  number: 'a number, with no unit or quotes',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a section of `key: value` lines',
+  record: 'a section of `key: value` lines',
+};
+
+const KINDS = stageSchema.options.map((option) => option.shape.kind.value);
+
+/** The schema's findings, reworded for the author of a spec. No message repeats a value, which may be a secret. */
+export function faultsOf(issues: readonly z.core.$ZodIssue[], spec: Fields): Fault[] {
+  return issues.flatMap((issue) => {
+    const { schema, value } = lookUp(spec, issue.path);
+    if (issue.code === 'unrecognized_keys') {
+      return issue.keys.map((key) => ({ place: [...issue.path, key], message: unknownKey(key, schema) }));
+    }
+    const message = value === undefined && issue.code !== 'custom' ? missing(schema) : explain(issue, value);
+    return { place: issue.path, message: /[.?]$/.test(message) ? message : `${message}.` };
+  });
+}
+
+/** For zod's `error` option. It applies only where a schema has no wording of its own. */
+export function plainWording(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case 'invalid_type': {
+      const quote = issue.expected === 'string' && issue.input !== null && !Array.isArray(issue.input);
+      const advice = quote ? ' If it is meant as text, put it in quotes.' : '';
+      return `Must be ${NOUNS[issue.expected] ?? issue.expected}, but is ${describeValue(issue.input)}.${advice}`;
+    }
+    case 'invalid_value':
+      return `Not a known value. ${suggest(String(issue.input), issue.values.map(String))}`;
+    case 'too_small':
+      if (issue.origin !== 'number' && issue.minimum === 1) return 'Must not be empty.';
+      return `Must be ${issue.inclusive ? 'at least' : 'more than'} ${amount(issue.minimum, issue.origin)}.`;
+    case 'too_big':
+      return `Must be ${issue.inclusive ? 'at most' : 'less than'} ${amount(issue.maximum, issue.origin)}.`;
+    case 'invalid_format':
+      return issue.format === 'url' ? 'Must be a URL that starts with http:// or https://.' : undefined;
+    default:
+      return undefined;
+  }
+}
+
+function amount(limit: number | bigint, origin: string): string {
+  if (origin === 'string') return plural(Number(limit), 'character');
+  return origin === 'array' ? plural(Number(limit), 'item') : String(limit);
+}
+
+function describeValue(value: unknown): string {
+  if (value === null) return 'empty';
+  if (typeof value === 'object') return Array.isArray(value) ? 'a list' : 'a section';
+  if (typeof value === 'number')
+    return Number.isInteger(value) ? 'a number' : Number.isFinite(value) ? 'a fraction' : 'not finite';
+  return typeof value === 'string' ? 'text' : String(value);
+}
+
+function missing(schema: z.core.$ZodType | undefined): string {
+  const description = schema && z.globalRegistry.get(schema)?.description;
+  return description ? `Missing. Add it: ${description}` : 'Missing. Add it.';
+}
+
+function explain(issue: z.core.$ZodIssue, value: unknown): string {
+  if (issue.code === 'invalid_key') return issue.issues[0]?.message ?? issue.message;
+  if (issue.code !== 'invalid_union') return issue.message;
+  if (issue.discriminator === 'kind') return `Not a kind of stage. ${suggest(String(value), KINDS)}`;
+  const forms = issue.errors.flat().flatMap((branch) => {
+    if (branch.path.length > 0) return [];
+    if (branch.code === 'invalid_value') return branch.values.map((choice) => `"${String(choice)}"`);
+    return branch.code === 'invalid_type' ? [NOUNS[branch.expected] ?? branch.expected] : [];
+  });
+  return forms.length > 1 ? `Must be ${forms.join(', or ')}` : issue.message;
+}
+
+function unknownKey(key: string, schema: z.core.$ZodType | undefined): string {
+  const keys = keysOf(schema);
+  if (key.includes(':')) return 'Unknown key. Put a space after the colon.';
+  if (/^\s/.test(key)) return 'Unknown key: it starts with an invisible character. Indent with plain spaces.';
+  const home = homeOf(key, schema);
+  const guess = nearest(key, keys);
+  if (home === undefined) return `Unknown key. ${suggest(key, keys)}`;
+  return `Unknown key here. It belongs ${home}.${guess ? ` Or did you mean "${guess}"?` : ''}`;
+}
+
+function keysOf(schema: z.core.$ZodType | undefined): string[] {
+  const section = schema && unwrap(schema);
+  return section instanceof z.ZodObject ? Object.keys(section.shape) : [];
+}
+
+/** Where a rightly spelt key should have been. */
+function homeOf(key: string, found: z.core.$ZodType | undefined): string | undefined {
+  const kinds = KINDS.filter((kind) => keysOf(stageSchemaOf(kind)).includes(key));
+  const inStage = stageSchema.options.some((option) => option === found);
+  if (inStage && kinds.length > 0) return `to a stage with \`kind: ${kinds.join('` or `')}\``;
+  if (keysOf(specSchema).includes(key)) return 'at the top level, with no indentation';
+  const section = Object.entries(specSchema.shape).find(([, field]) => keysOf(field).includes(key));
+  if (section) return `under \`${section[0]}\``;
+  return kinds.length > 0 ? 'in a stage under `verifier`' : undefined;
+}
+
+function lookUp(spec: Fields, place: Place): { schema?: z.core.$ZodType; value: unknown } {
+  let schema: z.core.$ZodType | undefined = specSchema;
+  let value: unknown = spec;
+  for (const step of place) {
+    const parent: z.core.$ZodType | undefined = schema && unwrap(schema);
+    value = (value as Record<PropertyKey, unknown> | undefined)?.[step];
+    if (parent instanceof z.ZodArray) schema = parent.element;
+    else if (parent instanceof z.ZodRecord) schema = parent.valueType;
+    else schema = parent instanceof z.ZodObject ? parent.shape[String(step)] : undefined;
+    if (schema === stageSchema && isFields(value)) schema = stageSchemaOf(value.kind);
+  }
+  return { schema, value };
+}

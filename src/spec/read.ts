@@ -1,0 +1,51 @@
+import { isUtf8 } from 'node:buffer';
+import { createReadStream } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { BadInput, messageOf } from '../domain/errors.js';
+import { SpecError } from './faults.js';
+import { mapLocalPaths } from './local-paths.js';
+import { boundedFields, MAX_SPEC_BYTES, parseSpec } from './parse.js';
+import type { Fields } from './shorthands.js';
+import { parseYaml } from './yaml.js';
+
+/** A spec file, YAML or JSON, as the `episode` workflow's input. Its faults come with their lines. */
+export async function readSpec(file: string): Promise<Fields> {
+  const specFile = resolve(file);
+  const { value, lineOf } = parseYaml(await readText(file), file);
+  try {
+    return { ...(await resolveSpec(value, dirname(specFile))), specFile };
+  } catch (error) {
+    throw error instanceof SpecError ? new SpecError(error.faults, file, lineOf) : error;
+  }
+}
+
+/**
+ * `input`, checked, with its paths made absolute from `folder`, which is also the default `repo`. Shorthands and
+ * defaults stay unwritten, so that the same text gives the same input under any version of Pawl.
+ */
+export async function resolveSpec(input: unknown, folder: string): Promise<Fields> {
+  const given = boundedFields(input);
+  const resolved = await mapLocalPaths({ ...given, repo: given.repo ?? '.' }, (path) =>
+    resolve(
+      folder,
+      path.replace(/^~(?=\/|$)/, () => homedir()),
+    ),
+  );
+  await parseSpec(resolved);
+  return resolved;
+}
+
+async function readText(file: string): Promise<string> {
+  const bytes = await buffer(createReadStream(file, { end: MAX_SPEC_BYTES })).catch((error: NodeJS.ErrnoException) => {
+    if (error.code === 'ENOENT') throw new BadInput(`There is no spec at ${file}. Write one with \`pawl init\`.`);
+    if (error.code === 'EISDIR') throw new BadInput(`${file} is a folder. Name the spec file, such as pawl.yaml.`);
+    throw new BadInput(`Cannot read the spec: ${messageOf(error)}. Check its path and permissions.`);
+  });
+  if (bytes.length > MAX_SPEC_BYTES) {
+    throw new BadInput(`${file} is over ${MAX_SPEC_BYTES} bytes. Move long scripts and data into the repository.`);
+  }
+  if (!isUtf8(bytes) || bytes.includes(0)) throw new BadInput(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+}

@@ -1,0 +1,77 @@
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type YAMLError } from 'yaml';
+import { BadInput, messageOf } from '../domain/errors.js';
+import { oneLine } from '../domain/text.js';
+import type { Place } from './faults.js';
+
+const MAX_ALIASES = 100;
+const QUOTE = 'Put a value in quotes if it holds ": " or " #", or starts with one of * ! & @ % ` { [.';
+const INDENT = 'Indent with spaces, and line up the keys of one section.';
+
+const FIXES: Partial<Record<YAMLError['code'], string>> = {
+  BAD_INDENT: `${INDENT} Close every [ and {.`,
+  TAB_AS_INDENT: INDENT,
+  BLOCK_AS_IMPLICIT_KEY: `${INDENT} ${QUOTE}`,
+  MULTILINE_IMPLICIT_KEY: 'Write each line as `key: value`, with a space after the colon.',
+  DUPLICATE_KEY: 'Remove one of the two.',
+  MISSING_CHAR: 'Close every quote and bracket, and write each line as `key: value`.',
+  BAD_DQ_ESCAPE: 'Use single quotes, inside which a backslash is plain text.',
+};
+
+const REWORDED: Partial<Record<YAMLError['code'], string>> = {
+  MULTIPLE_DOCS: 'A second document starts here. Keep one spec in a file.',
+  RESOURCE_EXHAUSTION: 'It nests too deeply. Look for stray brackets.',
+};
+
+export interface Source {
+  value: unknown;
+  /** The line of the value at `place`, or of the nearest section around it that the text has. */
+  lineOf(place: Place): number | undefined;
+}
+
+/** Reads YAML, and so JSON. Whatever the parser would only warn of is refused: it would change a value silently. */
+export function parseYaml(text: string, file: string): Source {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
+  const refuse = (offset: number, message: string) => {
+    const { line, col } = lineCounter.linePos(offset);
+    return new BadInput(`${file}, line ${line}, column ${col}: ${oneLine(message, 500)}`);
+  };
+
+  const [error] = [...document.errors, ...document.warnings];
+  if (error) throw refuse(error.pos[0], REWORDED[error.code] ?? `${error.message}. ${FIXES[error.code] ?? QUOTE}`);
+  const anchors = new Set<string | undefined>();
+  visit(document, {
+    Value: (_, node) => void anchors.add(node.anchor),
+    Alias(_, { source, range }) {
+      if (!anchors.has(source)) throw refuse(range?.[0] ?? 0, `*${source} is read as an alias. ${QUOTE}`);
+    },
+  });
+  const goal = document.get('goal', true);
+  if (isScalar(goal) && goal.type === 'PLAIN' && /^\d/.test(goal.comment ?? '')) {
+    throw refuse(
+      goal.range?.[1] ?? 0,
+      `The goal would end here, because " #" starts a comment. Put the goal in quotes.`,
+    );
+  }
+
+  try {
+    const lineOf = (place: Place) => {
+      const offset = offsetOf(document.contents, place);
+      return offset === undefined ? undefined : lineCounter.linePos(offset).line;
+    };
+    return { value: document.toJS({ maxAliasCount: MAX_ALIASES }), lineOf };
+  } catch (error) {
+    throw new BadInput(`${file}: its aliases cannot be expanded (${messageOf(error)}). Write the values out.`);
+  }
+}
+
+function offsetOf(node: unknown, [step, ...rest]: Place): number | undefined {
+  const startOf = (part: unknown) => (isNode(part) ? part.range?.[0] : undefined);
+  if (typeof step === 'number') {
+    // A lone value stands for a list of one.
+    const item = isSeq(node) ? node.items[step] : node;
+    return offsetOf(item, rest) ?? startOf(item);
+  }
+  const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
+  return pair && (offsetOf(pair.value, rest) ?? startOf(pair.key));
+}
