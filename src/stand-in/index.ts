@@ -1,0 +1,48 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { Api, type Settings } from './api.js';
+
+export type { Script } from './api.js';
+export { call, calls, fault, type Reply, say } from './replies.js';
+export type { Seen } from './seen.js';
+
+const DEFAULTS = {
+  contextTokens: 1_000_000,
+  maxOutputTokens: 128_000,
+  minCacheTokens: 512,
+  thinking: true,
+  latencyMs: 0,
+  now: Date.now,
+  keepRequests: true,
+};
+
+export type StandInOptions = Pick<Settings, 'script'> & Partial<Settings> & { port?: number };
+
+export interface StandIn extends Pick<Api, 'requests' | 'rejections' | 'totals'> {
+  url: string;
+  /** The variables that point a client at it. */
+  env: { ANTHROPIC_API_KEY: string; ANTHROPIC_BASE_URL: string };
+  close(): Promise<void>;
+}
+
+/** Serves the Messages API on loopback, with replies from a script in place of a model. */
+export async function startStandIn({ port = 0, ...options }: StandInOptions): Promise<StandIn> {
+  const api = new Api({ ...DEFAULTS, ...options });
+  // Idle connections stay open: closing one just as a client reuses it would be a fault that no script asked for.
+  const server = createServer({ keepAliveTimeout: 0 }, (request, response) => api.serve(request, response));
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return {
+    url,
+    env: { ANTHROPIC_API_KEY: options.key ?? 'stand-in-dummy-key', ANTHROPIC_BASE_URL: url },
+    requests: api.requests,
+    rejections: api.rejections,
+    totals: api.totals,
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}

@@ -1,0 +1,57 @@
+import type { StopReason } from '@anthropic-ai/sdk/resources/messages';
+import type { Usage } from '../domain/money.js';
+
+export type ScriptedBlock = { type: 'text'; text: string } | { type: 'tool_use'; name: string; input: unknown };
+
+export interface ApiError {
+  status: number;
+  /** Default: the type that the API gives with that status. */
+  type?: string;
+  message?: string;
+  /** Sent as `error.details.error_code`. */
+  code?: string;
+  headers?: Record<string, string>;
+}
+
+/** The ways in which a reply that has begun can go wrong. */
+export type Breakage = 'mid-stream' | 'early-end' | 'reset' | 'hang';
+
+/** What a script answers. Add the optional fields by spreading: `{ ...say('Done.'), latencyMs: 1000 }`. */
+export interface Reply {
+  content: ScriptedBlock[];
+  /** Default: `tool_use` with a tool call, else `end_turn`. `max_tokens` cuts the last block short. */
+  stop?: StopReason;
+  /** The text of the thinking block that comes first when the request asks for thinking. */
+  thinking?: string;
+  /** The delay before the first byte. */
+  latencyMs?: number;
+  /** The delay between the start of the reply and its content, as when a model thinks. */
+  silenceMs?: number;
+  /** Is reported in place of the real counts. What it leaves out is 0. */
+  usage?: Partial<Usage>;
+  /** Is reported as a compaction in `usage.iterations`. */
+  compaction?: Partial<Usage>;
+  error?: ApiError;
+  breakage?: Breakage;
+}
+
+export function say(text: string): Reply {
+  return { content: [{ type: 'text', text }] };
+}
+
+export function call(name: string, input: unknown = {}): Reply {
+  return calls([name, input]);
+}
+
+export function calls(...wanted: [name: string, input: unknown][]): Reply {
+  return { content: wanted.map(([name, input]) => ({ type: 'tool_use', name, input })) };
+}
+
+/** An HTTP error, or `reply` spoiled on its way. */
+export function fault(status: number, details?: Omit<ApiError, 'status'>): Reply;
+export function fault(kind: Breakage | 'cut-off', reply?: Reply): Reply;
+export function fault(kind: number | Breakage | 'cut-off', rest?: Reply | Omit<ApiError, 'status'>): Reply {
+  if (typeof kind === 'number') return { content: [], error: { ...rest, status: kind } };
+  const reply = { ...say('This reply never reaches its end.'), ...rest };
+  return kind === 'cut-off' ? { ...reply, stop: 'max_tokens' } : { ...reply, breakage: kind };
+}
