@@ -1,5 +1,6 @@
 import type { BlobHash, TreeHash } from './hashes.js';
 import type { Spend } from './money.js';
+import type { StoredText } from './passage.js';
 import type { VerifierRecord } from './record.js';
 import type { Fate, Incumbent } from './status.js';
 
@@ -34,9 +35,8 @@ export interface AgentEntry {
   role: string;
   /** Its last turn; see `src/episode/transcript.ts`. Absent if it never got a reply. */
   transcript?: BlobHash;
-  /** Its report, as text. */
-  report?: BlobHash;
-  /** The start of the report. */
+  report?: StoredText;
+  /** The start of the report, or why there is none. */
   gist: string;
   steps: number;
   spend: Spend;
@@ -52,6 +52,16 @@ export interface Rule {
   round: number;
   /** The version whose record is behind it. */
   record?: string;
+}
+
+/** A working note that outlives its round. */
+export interface Note {
+  name: string;
+  text: StoredText;
+  gist: string;
+  /** Agents, such as `r3/builder-2`. A certificate is for this text alone. */
+  author: string;
+  certifiedBy?: string;
 }
 
 export interface Message {
@@ -75,6 +85,7 @@ export interface RoundArchive {
   changes: { cause: 'baseline' | 'promotion' | 'rejection'; incumbent: Incumbent | null; reason?: string }[];
   learned: Rule[];
   retired: (Rule & { reason: string })[];
+  notes: Note[];
   messages: Message[];
   hypotheses: string[];
   failures: string[];

@@ -1,3 +1,4 @@
+import type { Message, Rule } from './archive.js';
 import type { BlobHash, CommitHash, TreeHash } from './hashes.js';
 import type { Price } from './money.js';
 import type { ModelChoice, Spec } from './spec.js';
@@ -73,4 +74,6 @@ export interface Frozen extends Work {
   /** Where the branch goes: a path or a URL. */
   destination: string;
   roles: Record<string, Role>;
+  /** What it takes over from an earlier episode. */
+  inherited: { rules: Rule[]; messages: Message[] };
 }

@@ -52,3 +52,43 @@ export function addSpend(...parts: Spend[]): Spend {
 export function promptTokens(usage: Usage): number {
   return usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
 }
+
+export type CacheTtl = '5m' | '1h';
+
+/** What admission needs to know of a model. */
+export interface Tariff {
+  price: Price;
+  contextTokens: number;
+  maxOutputTokens: number;
+}
+
+const MAX_REPLY_TOKENS = 32_000;
+/** With less room than this a reply is cut off before it says anything, so the call would be wasted. */
+const MIN_REPLY_TOKENS = 1024;
+
+/** Prose and code take about four bytes a token and nothing takes less than one, so this errs high, or by half at worst. */
+export function estimateTokens(bytes: number): number {
+  return Math.ceil(bytes / 2);
+}
+
+export function replyTokens(tariff: Tariff): number {
+  return Math.min(MAX_REPLY_TOKENS, tariff.maxOutputTokens, Math.floor(tariff.contextTokens / 4));
+}
+
+/** The most that a call can cost: none of its input is in the cache, and it writes all that it may. */
+export function reservation(inputTokens: number, maxTokens: number, { price }: Tariff, ttl: CacheTtl): number {
+  const inputPrice = Math.max(price.input, ttl === '1h' ? price.cacheWriteHour : price.cacheWrite);
+  return (inputTokens * inputPrice + maxTokens * price.output) / 1e6;
+}
+
+/** The `max_tokens` with which a call fits into `leftUsd`, or undefined if no useful call does. */
+export function admit(leftUsd: number, inputTokens: number, tariff: Tariff, ttl: CacheTtl): number | undefined {
+  const most = replyTokens(tariff);
+  if (reservation(inputTokens, most, tariff, ttl) <= leftUsd) return most;
+  const forOutputUsd = leftUsd - reservation(inputTokens, 0, tariff, ttl);
+  const affordable = Math.floor((forOutputUsd * 1e6) / tariff.price.output);
+  return affordable >= Math.min(MIN_REPLY_TOKENS, most) ? affordable : undefined;
+}
+
+/** Stands for `usd: unlimited` in arithmetic, since JSON has no infinity. */
+export const UNLIMITED_USD = 1e12;

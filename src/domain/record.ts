@@ -48,6 +48,8 @@ export interface StageResult {
   /** The stage could not do its job, as when its program is missing. On the baseline this is bad input. */
   broken?: boolean;
   durationMs?: number;
+  /** The task queue of the host that ran it, when several hosts share the work. */
+  host?: string;
 }
 
 /** A fresh measurement of a candidate against the incumbent. */

@@ -89,9 +89,9 @@ export const specSchema = z.strictObject({
     .prefault({}),
   agents: z
     .strictObject({
-      steps: z.int().min(2).default(200).describe('Model calls for one agent.'),
+      steps: z.int().min(2).default(2500).describe('Model calls for one agent.'),
       time: positiveDuration.default('1h').describe('Time for one agent.'),
-      usd: usd.optional().describe('Dollars for one agent. Default: its share of what is left.'),
+      usd: usd.optional().describe('Dollars for one agent. Default: a quarter of the budget, or $5 if that is more.'),
     })
     .prefault({}),
   models: z.record(roleName, modelChoiceSchema).default({}).describe('By role; `default` serves the rest.'),

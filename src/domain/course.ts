@@ -1,0 +1,217 @@
+import type { Message } from './archive.js';
+import type { Charter } from './charter.js';
+import { type Clock, type Order, readClock } from './control.js';
+import { toMs } from './duration.js';
+import { NO_SPEND, type Spend, UNLIMITED_USD } from './money.js';
+import type { VerifierRecord } from './record.js';
+import { accepts } from './retention.js';
+import type { Grade } from './signals.js';
+import type { Spec } from './spec.js';
+import { CAPS, type Standing } from './state.js';
+import type { Status, StopReason } from './status.js';
+import { clip } from './text.js';
+
+const DEFAULT_ROUNDS = 128;
+const DEFAULT_USD = 25;
+const DEFAULT_GRACE_MS = 15 * 60_000;
+const MAX_NOTICES = 20;
+
+export interface Budget {
+  timeMs: number;
+  rounds: number | null;
+  usd: number | null;
+  locked: boolean;
+  graceMs: number;
+  plateau: number;
+  allowanceMs: number;
+}
+
+export function budgetOf({ time, rounds, usd, locked, grace, plateau, allowance }: Spec['budget']): Budget {
+  return {
+    timeMs: toMs(time),
+    rounds: rounds ?? (locked ? null : DEFAULT_ROUNDS),
+    usd: usd === 'unlimited' ? null : (usd ?? DEFAULT_USD),
+    locked,
+    graceMs: toMs(grace),
+    plateau,
+    allowanceMs: toMs(allowance),
+  };
+}
+
+/** What freezing gives the episode. */
+export interface Terms {
+  charter: Charter;
+  budget: Budget;
+  setting: NonNullable<Status['setting']>;
+  destination: string;
+  /** Whether a webhook or a pull request is to be told of events. */
+  announces: boolean;
+  /** The most dollars that the worker's policy allows, extensions included. */
+  maxUsd?: number;
+}
+
+/** A decision of the user's that changes the incumbent, so it waits until no round is open. */
+export type Amendment = { kind: 'reject'; reason: string } | { kind: 'grade'; grade: Grade };
+
+export type Announcement = { event: 'promotion' | 'rejection' | 'waiting' | 'end'; number: number };
+
+/** All that an episode's workflow knows. Plain data, so that it survives continue-as-new and the episode's end. */
+export interface Course {
+  /** The run that started the episode. It tells this episode from a later start with the same id. */
+  origin: string;
+  startedAt: string;
+  terms?: Terms;
+  standing?: Standing;
+  /** Known before the standing is, so that a refused baseline can be shown. */
+  baseline?: VerifierRecord;
+  finalCheck?: Status['finalCheck'];
+  /** Of finished children. */
+  spend: Spend;
+  clock: Clock;
+
+  added: { timeMs: number; rounds: number; usd: number };
+  unlocked: boolean;
+  paused: boolean;
+  stopped: boolean;
+  resumes: number;
+  /** Set by the signal, or by the deadline when the budget has a grace period. */
+  grace?: { cause: 'grace' | 'time'; askedAtMs: number; lengthMs?: number; deadlineMs?: number; done?: boolean };
+  /** Messages that are not in the state yet. */
+  inbox: Message[];
+  amendments: Amendment[];
+
+  /** The last round could not afford to go on. */
+  outOfDollars: boolean;
+  /** Rounds in a row that verified nothing new. */
+  idleRounds: number;
+  /** Rounds up to this one do not count towards `plateau`. */
+  plateauFrom: number;
+
+  push: Omit<NonNullable<Status['push']>, 'destination'>;
+  outbox: Announcement[];
+  notices: Status['notices'];
+  /** The last number given to a control, a message, a notice or an announcement. */
+  counter: number;
+}
+
+export function newCourse(origin: string, now: number): Course {
+  return {
+    origin,
+    startedAt: new Date(now).toISOString(),
+    spend: NO_SPEND,
+    clock: { usedMs: 0, since: now },
+    added: { timeMs: 0, rounds: 0, usd: 0 },
+    unlocked: false,
+    paused: false,
+    stopped: false,
+    resumes: 0,
+    inbox: [],
+    amendments: [],
+    outOfDollars: false,
+    idleRounds: 0,
+    plateauFrom: 0,
+    push: {},
+    outbox: [],
+    notices: [],
+    counter: 0,
+  };
+}
+
+/** A course whose episode has its terms and a verified baseline. */
+export type Underway = Course & { terms: Terms; standing: Standing };
+
+export function isUnderway(course: Course): course is Underway {
+  return course.terms !== undefined && course.standing !== undefined;
+}
+
+/** An ended episode, ready to go on. Time that closing took past the deadline is not taken from the extension. */
+export function reopened(ended: Underway): Underway {
+  const overrunMs = Math.max(0, ended.clock.usedMs - limitsOf(ended.terms.budget, ended).timeMs);
+  return {
+    ...ended,
+    added: { ...ended.added, timeMs: ended.added.timeMs + overrunMs },
+    paused: false,
+    stopped: false,
+    grace: undefined,
+    outOfDollars: false,
+    idleRounds: 0,
+    plateauFrom: ended.standing.round,
+    finalCheck: ended.finalCheck && { baseline: ended.finalCheck.baseline },
+  };
+}
+
+export function notice(course: Course, text: string): void {
+  course.notices = [...course.notices, { number: ++course.counter, text: clip(text, 1000) }].slice(-MAX_NOTICES);
+}
+
+/** The budget with what the user has added or lifted. */
+export function limitsOf(budget: Budget, { added, unlocked }: Course): Budget {
+  return {
+    ...budget,
+    timeMs: budget.timeMs + added.timeMs,
+    rounds: budget.rounds === null ? null : budget.rounds + added.rounds,
+    usd: budget.usd === null ? null : budget.usd + added.usd,
+    locked: budget.locked && !unlocked,
+  };
+}
+
+export function capUsd(course: Course): number {
+  return (course.terms && limitsOf(course.terms.budget, course).usd) ?? UNLIMITED_USD;
+}
+
+/** When, on the clock, the open round must close. */
+export function deadlineMs(course: Course): number {
+  const { grace, terms } = course;
+  if (!terms) return Number.MAX_SAFE_INTEGER;
+  return grace?.deadlineMs ?? Math.min(limitsOf(terms.budget, course).timeMs, grace?.askedAtMs ?? Number.POSITIVE_INFINITY);
+}
+
+/** What an open round is to do now, and how long that holds while the clock runs. */
+export function orderFor(course: Underway, now: number): { order: Order; forMs?: number } {
+  // What the round has built stands on the incumbent that is being rejected, so none of it may win.
+  if (course.stopped || course.amendments.some(({ kind }) => kind === 'reject')) return { order: 'halted' };
+  const leftMs = deadlineMs(course) - readClock(course.clock, now);
+  const { allowanceMs } = course.terms.budget;
+  if (leftMs > 0) return { order: 'open', forMs: leftMs };
+  return leftMs + allowanceMs > 0 ? { order: 'closing', forMs: leftMs + allowanceMs } : { order: 'halted' };
+}
+
+export type Next =
+  | { do: 'round' }
+  | { do: 'grace'; cause: 'grace' | 'time'; lengthMs: number }
+  | { do: 'await-grades' }
+  | { do: 'end'; reason: StopReason };
+
+/** The control policy: what follows when no round is open. No model has a say in it. */
+export function whatNext(course: Underway, now: number): Next {
+  const { standing, terms, grace } = course;
+  const limits = limitsOf(terms.budget, course);
+  const { incumbent, awaiting } = standing;
+  const end = (reason: StopReason): Next => (awaiting.length > 0 ? { do: 'await-grades' } : { do: 'end', reason });
+
+  if (course.stopped) return { do: 'end', reason: 'stopped' };
+  if (grace?.done) return end(grace.cause);
+  const broke = course.outOfDollars || course.spend.usd >= capUsd(course);
+  if (grace && !broke) {
+    return { do: 'grace', cause: grace.cause, lengthMs: grace.lengthMs ?? (limits.graceMs || DEFAULT_GRACE_MS) };
+  }
+  const { verifier, assurance } = terms.charter;
+  if (!limits.locked && incumbent && accepts(incumbent.record, verifier.objective, assurance)) {
+    return { do: 'end', reason: 'target' };
+  }
+  if (broke) return end('usd');
+  const timeIsUp = readClock(course.clock, now) >= limits.timeMs;
+  const roundsAreUp = limits.rounds !== null && standing.round >= limits.rounds;
+  if (timeIsUp && !roundsAreUp && limits.graceMs > 0) return { do: 'grace', cause: 'time', lengthMs: limits.graceMs };
+  if (timeIsUp) return end('time');
+  if (roundsAreUp) return end('rounds');
+  const staleRounds = Math.min(standing.staleRounds, standing.round - course.plateauFrom);
+  if (!limits.locked && staleRounds >= limits.plateau) return end('plateau');
+  return awaiting.length >= CAPS.awaiting ? { do: 'await-grades' } : { do: 'round' };
+}
+
+/** `plateau` ends an unlocked episode whose rounds are empty. A locked one rests between them, longer each time. */
+export function restMs(course: Underway): number {
+  if (!limitsOf(course.terms.budget, course).locked || course.idleRounds < 2) return 0;
+  return Math.min(1000 * 2 ** (course.idleRounds - 2), 30 * 60_000);
+}

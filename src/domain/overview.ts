@@ -1,0 +1,97 @@
+import { branchOf } from './charter.js';
+import { type Progress, readClock } from './control.js';
+import { type Course, limitsOf } from './course.js';
+import { describeOutcome } from './describe.js';
+import { formatDuration } from './duration.js';
+import { FORMAT } from './frozen.js';
+import { addSpend } from './money.js';
+import type { Status } from './status.js';
+import { formatScore, formatUsd, oneLine } from './text.js';
+
+export type Ending = Pick<Status, 'stopReason' | 'error'>;
+
+/** What is going on that the course does not hold. */
+export interface Scene {
+  now: number;
+  /** Of the episode itself, then of every open workflow below it. */
+  progress: Progress[];
+  ending?: Ending;
+}
+
+function budgetStatus(course: Course, spentUsd: number, now: number): Status['budget'] {
+  if (!course.terms) return undefined;
+  const { timeMs, rounds, usd, locked } = limitsOf(course.terms.budget, course);
+  const usedMs = readClock(course.clock, now);
+  const usdLastsMs = usd !== null && spentUsd > 0 ? Math.round((Math.max(0, usd - spentUsd) * usedMs) / spentUsd) : undefined;
+  const usdRunsOutFirst = usdLastsMs !== undefined && usedMs + usdLastsMs < timeMs;
+  return { timeMs, usedMs, rounds, usd, locked, usdLastsMs, usdRunsOutFirst };
+}
+
+function currentStatus({ standing, grace }: Course, progress: Progress[]): Status['current'] {
+  const busy = progress.filter(({ doing, children }) => doing && children.length === 0);
+  return {
+    round: standing ? standing.round + 1 : 0,
+    grace: grace?.deadlineMs !== undefined,
+    agents: busy.map(({ workflowId, step, doing, candidates }) => {
+      const [, ...path] = workflowId.split('/');
+      const name = candidates ? 'orchestrator' : path.filter((part) => !/^round-\d+$/.test(part)).join('/');
+      return { name: name || 'episode', step, doing };
+    }),
+    candidates: progress.flatMap(({ candidates }) => candidates ?? []),
+  };
+}
+
+export function statusOf(id: string, course: Course, { now, progress, ending }: Scene): Status {
+  const { terms, standing } = course;
+  const spend = addSpend(course.spend, ...progress.map((each) => each.spend));
+  const waiting = ending ? undefined : progress.find(({ wait }) => wait)?.wait?.reason;
+  const going = course.paused ? 'paused' : waiting ? 'waiting' : 'running';
+  return {
+    format: FORMAT,
+    id,
+    state: ending ? (ending.error ? 'failed' : 'ended') : going,
+    ...ending,
+    waiting,
+    rounds: standing?.round ?? 0,
+    baseline: standing?.baseline ?? course.baseline ?? null,
+    incumbent: standing?.incumbent ?? null,
+    branch: branchOf(id),
+    spend,
+    setting: terms?.setting,
+    budget: budgetStatus(course, spend.usd, now),
+    path: standing?.path ?? [],
+    recent: standing?.history ?? [],
+    current: ending ? undefined : currentStatus(course, progress),
+    awaitingGrade: standing?.awaiting ?? [],
+    push: terms && { destination: terms.destination, ...course.push },
+    finalCheck: course.finalCheck,
+    notices: course.notices,
+    startedAt: course.startedAt,
+    updatedAt: new Date(now).toISOString(),
+  };
+}
+
+/** Text that stays text in Markdown: no links, images, HTML or table cells. */
+export function markdownText(text: string, maxBytes: number): string {
+  return oneLine(text, maxBytes).replace(/[\\`*_[\]()<>#|!~&:@]/g, '\\$&');
+}
+
+/** The episode at a glance, as Markdown for the Temporal UI. */
+export function detailsOf(status: Status): string {
+  const { setting, incumbent, budget, spend } = status;
+  const of = (limit: string | number | null | undefined) => (limit ? ` of ${limit}` : '');
+  const rounds = status.recent.toReversed().map(({ round, score, promoted, usd, summary }) => {
+    const cells = [round, score === undefined ? '' : formatScore(score), markdownText(promoted ?? '', 60), formatUsd(usd)];
+    return `| ${cells.join(' | ')} | ${markdownText(summary, 200)} |`;
+  });
+  return [
+    `**Goal:** ${markdownText(setting?.goal ?? '', 1000)}`,
+    `**State:** ${status.state} ${markdownText(status.stopReason ?? status.waiting ?? status.error?.message ?? '', 300)}`,
+    `**Incumbent:** ${incumbent ? `round ${incumbent.round}, ${describeOutcome(incumbent.record)}, commit ${incumbent.commit.slice(0, 10)}` : 'none yet'}`,
+    budget &&
+      `**Budget:** ${formatDuration(budget.usedMs)}${of(formatDuration(budget.timeMs))}, ${formatUsd(spend.usd)}${of(budget.usd && formatUsd(budget.usd))}, ${status.rounds}${of(budget.rounds)} rounds${budget.locked ? ', time-locked' : ''}`,
+    rounds.length > 0 && ['| Round | Score | Promoted | Cost | Summary |', '|---|---|---|---|---|', ...rounds].join('\n'),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
