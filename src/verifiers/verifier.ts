@@ -1,0 +1,55 @@
+import type { TreeHash } from '../domain/hashes.js';
+import type { Case, RecordStatus } from '../domain/record.js';
+import type { Repository } from '../git/repository.js';
+import type { Sandbox } from '../sandbox/index.js';
+import type { Copy } from '../workspace/index.js';
+
+/**
+ * One kind of stage: `src/verifiers/KIND/index.ts` exports it as `verify`. Whatever a candidate does comes back as an
+ * outcome; only faults of the infrastructure throw.
+ */
+export type Verifier<Stage> = (stage: Stage, context: StageContext) => Promise<StageOutcome>;
+
+/** What a kind found. `runStage` masks secrets, clips and stores it, so a kind does none of that. */
+export interface StageOutcome {
+  status: RecordStatus;
+  score?: number;
+  summary: string;
+  /** The one thing that passing establishes. */
+  property: string;
+  cases?: Case[];
+  /** Agents may read it. */
+  log?: string;
+  /** What a judge with held-out data printed: for the user alone. */
+  privateLog?: string;
+  /** Text to hand to the user, by file name. */
+  files?: Record<string, string>;
+  /** The stage could not do its job, as when its program is missing. On the baseline this is bad input. */
+  broken?: boolean;
+  /** Default: the time that the whole stage took. */
+  durationMs?: number;
+}
+
+/** An outcome less what the stage was meant to establish. */
+export type Finding = Omit<StageOutcome, 'property'>;
+
+export interface StageContext {
+  tree: TreeHash;
+  baseTree: TreeHash;
+  repository: Repository;
+  sandbox: Sandbox;
+  signal: AbortSignal;
+  /** The stage's `heldOut`, as a folder on this host. No command can read it unless it is given as `readable`. */
+  heldOut?: string;
+  /** An empty folder on this host, outside every checkout. It is removed when the stage ends. */
+  scratch: string;
+  /**
+   * A fresh checkout, removed afterwards. Its commands see the protected files read-only, stop on `signal`, and are
+   * exclusive if the stage is.
+   */
+  checkout<T>(which: 'candidate' | 'base', use: (copy: Copy) => Promise<T>): Promise<T>;
+  /** Whether a file at this path belongs to the judge, or would take the place of something that the judge loads. */
+  belongsToJudge(path: string): boolean;
+  /** This stage's cases in earlier records. Both are absent while the baseline is verified. */
+  earlier: { baseline?: Case[]; incumbent?: Case[] };
+}
