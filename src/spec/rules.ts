@@ -1,5 +1,6 @@
 import { isAbsolute } from 'node:path';
-import { ASSURANCES } from '../domain/record.js';
+import { isAtLeast } from '../domain/retention.js';
+import { leastPairs } from '../domain/sign-test.js';
 import type { Spec } from '../domain/spec.js';
 import { type Stage, scoringIndex, traitsOf } from '../domain/stages/index.js';
 import { type Fault, type Place, suggest } from './faults.js';
@@ -24,6 +25,13 @@ export function* brokenRules(spec: Spec, preset: Preset | undefined): Generator<
   yield* locationRules(spec);
   yield* secretRules(spec);
   yield* roleRules(spec);
+  const { maxSamples, errorRate } = spec.noise;
+  if (maxSamples < leastPairs(errorRate)) {
+    yield fault(
+      ['noise', 'maxSamples'],
+      `No candidate could ever win: an error rate of ${errorRate} takes at least ${leastPairs(errorRate)} samples. Raise this, or \`errorRate\`.`,
+    );
+  }
   if (spec.budget.locked && spec.budget.usd === undefined) {
     yield fault(['budget', 'usd'], 'A locked episode spends until its time is up. State the dollars, or "unlimited".');
   }
@@ -57,11 +65,13 @@ function* acceptanceRules({ verifier, assurance }: Spec, preset: Preset | undefi
       'Finding no counterexample proves nothing. Follow `refute` with a `review`, `human` or `lean` stage.',
     );
   }
-  if (ASSURANCES.indexOf(traits.assurance) < ASSURANCES.indexOf(assurance)) {
+  const graded = verifier.some(({ kind }) => kind === 'human');
+  const reached = graded && !isAtLeast(traits.assurance, 'human') ? 'human' : traits.assurance;
+  if (!isAtLeast(reached, assurance)) {
     yield fault(
       ['assurance'],
-      `The goal could never be accepted: a record takes its assurance from the \`${stage.kind}\` stage, which gives ` +
-        `only "${traits.assurance}". Ask for that, or let a stronger stage give the score.`,
+      `The goal could never be accepted: this verifier's records reach only "${reached}". Ask for that, or let a ` +
+        'stronger stage give the score.',
     );
   }
   if (preset?.needsScore && !traits.objective) {
