@@ -1,6 +1,7 @@
 import type { ContentBlockParam, MessageParam } from '@anthropic-ai/sdk/resources/messages';
 import type { FrozenModel, ToolDefinition } from '../domain/frozen.js';
 import type { Usage } from '../domain/money.js';
+import type { ModelChoice, Spec } from '../domain/spec.js';
 
 export interface ModelCall {
   model: FrozenModel;
@@ -36,3 +37,10 @@ export type Failure =
 
 /** `usage` is what the server reported, with a conservative estimate for whatever it had no chance to report. */
 export type Outcome = { usage: Usage } & (Reply | Failure);
+
+export interface Models {
+  /** Throws `BadInput` for a missing or refused key, an unknown model or provider, or a model without a price. */
+  freeze(choice: ModelChoice, prices: Spec['prices']): Promise<FrozenModel>;
+  /** One attempt. Whatever the server or the network does comes back as an outcome. */
+  call(call: ModelCall, signal?: AbortSignal): Promise<Outcome>;
+}

@@ -1,65 +1,21 @@
-import type { ModelInfo } from '@anthropic-ai/sdk/resources/models';
-import { LRUCache } from 'lru-cache';
-import { BadInput } from '../domain/errors.js';
-import type { FrozenModel } from '../domain/frozen.js';
-import { NO_USAGE } from '../domain/money.js';
-import type { ModelChoice, Spec } from '../domain/spec.js';
-import { attempt } from './attempt.js';
-import type { ModelCall, Outcome } from './call.js';
-import { Client, openConnections } from './client.js';
-import { freezeModel } from './freeze.js';
-import { lookUp } from './lookup.js';
-import { type Provider, readProviders } from './providers.js';
-import { Stagger } from './stagger.js';
+import type { Models } from './call.js';
+import { readProviders } from './providers.js';
 
 export type { ContentBlockParam, MessageParam } from '@anthropic-ai/sdk/resources/messages';
-export type { ModelCall, Outcome, Stop } from './call.js';
+export type { ModelCall, Models, Outcome, Stop } from './call.js';
 export { defaultModel } from './catalogue.js';
-
-/** Long enough for all the roles of an episode to share one look-up, short enough to notice a revoked key. */
-const LOOKUP_LIFE_MS = 30_000;
-
-export interface Models {
-  /** Throws `BadInput` for a missing or refused key, an unknown model or provider, or a model without a price. */
-  freeze(choice: ModelChoice, prices: Spec['prices']): Promise<FrozenModel>;
-  /** One attempt. Whatever the server or the network does comes back as an outcome. */
-  call(call: ModelCall, signal?: AbortSignal): Promise<Outcome>;
-}
 
 /** Needs no key until a model is frozen or called. Reads `env` and the providers' file, and nothing else. */
 export async function openModels({ home, env }: { home: string; env: NodeJS.ProcessEnv }): Promise<Models> {
   const providers = await readProviders(home, env);
-  const connections = openConnections(env);
-  const stagger = new Stagger();
-  const clients = new LRUCache<string, Client, Provider>({
-    max: 100,
-    memoMethod: (_name, _stale, { context }) => new Client(context, connections),
-  });
-  const clientFor = (provider: Provider) => clients.memo(provider.name, { context: provider });
-  const lookups = new LRUCache<string, Partial<ModelInfo>, { provider: Provider; model: string }>({
-    max: 100,
-    ttl: LOOKUP_LIFE_MS,
-    fetchMethod: (_key, _stale, { context: { provider, model } }) => lookUp(clientFor(provider), provider, model),
-  });
-
+  // The SDK takes a fifth of a second to load, which a host that only verifies need not spend.
+  let connecting: Promise<Models> | undefined;
+  const connected = () => {
+    connecting ??= import('./connect.js').then(({ connect }) => connect(providers, env));
+    return connecting;
+  };
   return {
-    async freeze(choice, prices) {
-      const context = { provider: providers(choice.provider), model: choice.model };
-      const told = await lookups.forceFetch(JSON.stringify([context.provider.name, choice.model]), { context });
-      return freezeModel(choice, prices, told);
-    },
-
-    async call(call, signal) {
-      let provider: Provider;
-      try {
-        provider = providers(call.model.provider);
-      } catch (error) {
-        // The model was frozen with these settings in place, so this worker was started without them: that can be mended.
-        if (error instanceof BadInput) return { kind: 'wait', reason: error.message, usage: NO_USAGE };
-        throw error;
-      }
-      const onReplyBegun = provider.without.includes('caching') ? () => {} : await stagger.admit(call, signal);
-      return attempt(call, { client: clientFor(provider), provider, signal, onReplyBegun }).finally(onReplyBegun);
-    },
+    freeze: async (choice, prices) => (await connected()).freeze(choice, prices),
+    call: async (call, signal) => (await connected()).call(call, signal),
   };
 }

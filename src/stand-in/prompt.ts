@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { type Block, type Body, blocksOf, type CacheControl, countTokens, render } from './body.js';
 
 /** How many blocks, its own included, a breakpoint searches for an earlier cache entry. */
-export const LOOKBACK_BLOCKS = 20;
+const LOOKBACK_BLOCKS = 20;
 
 /** The prompt up to the end of one block. */
 export interface Prefix {
@@ -26,9 +26,8 @@ interface Piece {
   label: string;
   text: string;
   breakpoint?: CacheControl | null;
-  inMessages?: boolean;
-  /** The index of the assistant turn that this piece opens. */
-  opens?: number;
+  /** Its message's index, if it is in one. */
+  turn?: number;
 }
 
 export function readPrompt(body: Body): Prompt {
@@ -41,8 +40,9 @@ export function readPrompt(body: Body): Prompt {
   const hashSoFar = () => running.copy().digest('base64');
   const before = new Map<number, string>();
   let tokens = 0;
-  const prefixes = pieces.map(({ label, text, breakpoint, inMessages = false, opens }, at): Prefix => {
-    if (opens !== undefined) before.set(opens, hashSoFar());
+  const prefixes = pieces.map(({ label, text, breakpoint, turn }, at): Prefix => {
+    const inMessages = turn !== undefined;
+    if (inMessages && body.messages[turn]?.role === 'assistant' && !before.has(turn)) before.set(turn, hashSoFar());
     running.update(`${label} ${text.length} ${text}`);
     tokens += countTokens(text);
     const seen = breakpoints.some((mark) => at <= mark && at > mark - LOOKBACK_BLOCKS);
@@ -57,24 +57,17 @@ export function sign(promptHash: string, thinking: string): string {
 }
 
 function piecesOf({ tools = [], system, messages }: Body): Piece[] {
-  const piece = (role: string, block: Block): Piece => ({
-    label: `${role} ${block.type} ${block.id ?? block.tool_use_id ?? block.signature} ${block.is_error === true}`,
-    text: render(block),
-    breakpoint: block.cache_control,
-  });
-  return [
-    ...tools.map(({ cache_control, ...tool }) => ({
-      label: 'tool',
-      text: JSON.stringify(tool),
-      breakpoint: cache_control,
-    })),
-    ...blocksOf(system).map((block) => piece('system', block)),
-    ...messages.flatMap(({ role, content }, turn) =>
-      blocksOf(content).map((block, at) => ({
-        ...piece(role, block),
-        inMessages: true,
-        opens: role === 'assistant' && at === 0 ? turn : undefined,
-      })),
-    ),
-  ];
+  const pieces = tools.map(
+    ({ cache_control, ...tool }): Piece => ({ label: 'tool', text: JSON.stringify(tool), breakpoint: cache_control }),
+  );
+  const add = (role: string, block: Block, turn?: number) => {
+    const label = `${role} ${block.type} ${block.id ?? block.tool_use_id ?? block.signature} ${block.is_error === true}`;
+    pieces.push({ label, text: render(block), breakpoint: block.cache_control, turn });
+  };
+  // The Claude Agent SDK passes a header as a system block. Counting it as prompt could spoil that client's cache unfairly.
+  for (const block of blocksOf(system))
+    if (!block.text?.startsWith('x-anthropic-billing-header:')) add('system', block);
+  for (const [turn, { role, content }] of messages.entries())
+    for (const block of blocksOf(content)) add(role, block, turn);
+  return pieces;
 }
