@@ -1,6 +1,6 @@
 import type { TreeHash } from './hashes.js';
 import { lead, type Objective } from './record.js';
-import { plural } from './text.js';
+import { oneLine, plural } from './text.js';
 
 /** A version that passed the verifier and did not become the incumbent. */
 export interface RunnerUp {
@@ -20,31 +20,36 @@ export interface Suggestion {
   why: string;
 }
 
-const PLACES_PER_TRY = 2;
-const PLACES_FOR_CASES = 8;
+// Runners-up are ordered by score and then moved by these many places, which bench/simulations/search.js measures.
+const PLACES_LOST_PER_TRY = 4;
+const PLACES_WON_FOR_CASES = 16;
 
-/** The most promising first. */
-function rank(all: readonly RunnerUp[], objective: Objective | undefined) {
-  const behind = (one: RunnerUp, other: RunnerUp) =>
-    objective && one.score !== undefined && other.score !== undefined
-      ? lead(other.score, one.score, objective.direction)
-      : 0;
-  const covered = new Set<string>();
-  return all
-    .toSorted((a, b) => behind(a, b) || b.round - a.round)
-    .map((runnerUp, place) => {
-      const only = runnerUp.solves.filter((name) => !covered.has(name));
-      for (const name of only) covered.add(name);
-      return {
-        runnerUp,
-        place,
-        only,
-        handicap: place + PLACES_PER_TRY * runnerUp.tries - (only.length > 0 ? PLACES_FOR_CASES : 0),
-      };
-    })
-    .sort((a, b) => a.handicap - b.handicap);
+interface Standing {
+  runnerUp: RunnerUp;
+  /** By score alone, from 0. Of equal scores the newer comes first, so that the search can cross a plateau. */
+  place: number;
+  /** What it solves that none placed above it does. */
+  ownCases: string[];
 }
 
+/** The most promising first. Places, not scores, are traded off, since a score has no known scale. */
+function rank(runnersUp: readonly RunnerUp[], objective: Objective | undefined): Standing[] {
+  const merit = ({ score }: RunnerUp) =>
+    objective && score !== undefined ? lead(score, 0, objective.direction) : -Number.MAX_VALUE;
+  const handicap = ({ runnerUp, place, ownCases }: Standing) =>
+    place + PLACES_LOST_PER_TRY * runnerUp.tries - (ownCases.length > 0 ? PLACES_WON_FOR_CASES : 0);
+  const solved = new Set<string>();
+  return runnersUp
+    .toSorted((a, b) => merit(b) - merit(a) || b.round - a.round)
+    .map((runnerUp, place) => {
+      const ownCases = runnerUp.solves.filter((name) => !solved.has(name));
+      for (const name of ownCases) solved.add(name);
+      return { runnerUp, place, ownCases };
+    })
+    .sort((a, b) => handicap(a) - handicap(b));
+}
+
+/** The `max` most promising. Of several with one tree the first stays, and with it the count of its tries. */
 export function trimRunnersUp(all: readonly RunnerUp[], objective: Objective | undefined, max: number): RunnerUp[] {
   const distinct = all.filter(({ tree }, index) => all.findIndex((other) => other.tree === tree) === index);
   return rank(distinct, objective)
@@ -52,6 +57,7 @@ export function trimRunnersUp(all: readonly RunnerUp[], objective: Objective | u
     .map(({ runnerUp }) => runnerUp);
 }
 
+/** The `count` most promising parents, best first, each with its reasons in a few words. */
 export function suggestParents(
   runnersUp: readonly RunnerUp[],
   objective: Objective | undefined,
@@ -59,8 +65,13 @@ export function suggestParents(
 ): Suggestion[] {
   return rank(runnersUp, objective)
     .slice(0, count)
-    .map(({ runnerUp: { id, tries }, place }) => ({
-      id,
-      why: `number ${place + 1} by score, tried ${plural(tries, 'time')}`,
-    }));
+    .map(({ runnerUp: { id, score, tries }, place, ownCases: [firstCase, ...otherCases] }) => {
+      const reasons = [
+        place === 0 && score !== undefined && 'best runner-up',
+        firstCase !== undefined &&
+          `passes ${oneLine(firstCase, 60)}${otherCases.length > 0 ? ` and ${otherCases.length} more` : ''}, unlike the incumbent`,
+        tries === 0 ? 'not tried yet' : `tried ${plural(tries, 'time')}`,
+      ];
+      return { id, why: reasons.filter(Boolean).join(', ') };
+    });
 }

@@ -51,6 +51,8 @@ async function readPreset(name: string): Promise<Preset> {
 /** Fills in what the user left out. Applying it again changes nothing. */
 export function applyPreset(input: Fields, preset: Preset): Fields {
   const spec = withDefaults(input, preset.defaults);
+  // `protect` only ever adds, so a user's list must not displace the preset's.
+  spec.protect = [...new Set([input.protect ?? [], preset.defaults.protect ?? []].flat())];
   if (spec.verifier != null) spec.verifier = completeVerifier(listStages(spec.verifier), preset);
   for (const key of STAGE_LISTS) {
     if (spec[key] == null) continue;
@@ -70,9 +72,10 @@ function completeVerifier(stages: unknown[], { lastStage, append }: Preset): unk
   return stages.toSpliced(kinds.at(-1) === 'human' ? -1 : stages.length, 0, ...missing);
 }
 
-/** A stage that names no kind stays a command if it sets a field that a command has and `kind` lacks. */
+/** A stage that names no kind stays a command if it gives its own score, or sets a command's field that `kind` lacks. */
 function canBe(stage: Fields, kind: string): boolean {
   if (stage.kind != null) return stage.kind === kind;
+  if (stage.direction != null) return kind === 'command';
   const has = (name: string, key: string) => key in (stageSchemaOf(name)?.shape ?? {});
   return Object.keys(stage).every((key) => has(kind, key) || !has('command', key));
 }

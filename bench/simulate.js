@@ -1,0 +1,56 @@
+/** Prints the tables of docs/noise.md and docs/search.md. Every run is seeded, so they are the same on any machine. */
+import { build } from '../scripts/build.js';
+import { NOISES, simulateNoise } from './simulations/noise.js';
+import { LANDSCAPES, STRATEGIES, simulateSearch } from './simulations/search.js';
+
+const NULL_TRIALS = 200_000;
+const GAIN_TRIALS = 20_000;
+const EPISODES = 1000;
+
+await build();
+const modules = ['noise', 'parents', 'random', 'state'].map((name) => import(`../dist/domain/${name}.js`));
+const pawl = Object.assign({}, ...(await Promise.all(modules)));
+
+const printRow = (cells) => console.log(`| ${cells.join(' | ')} |`);
+
+function printHead(title, columns) {
+  console.log(`\n${title}\n`);
+  printRow(columns);
+  printRow(columns.map(() => '---'));
+}
+
+async function printNoiseRow(label, name, gains, settings) {
+  const cells = [];
+  for (const gainSds of gains) {
+    const trials = gainSds === 0 ? NULL_TRIALS : GAIN_TRIALS;
+    const { promoted, runs } = await simulateNoise(pawl, { name, gainSds, trials, settings });
+    cells.push(`${(100 * promoted).toFixed(gainSds === 0 ? 2 : 1)}% (${runs.toFixed(0)})`);
+  }
+  printRow([label, ...cells]);
+}
+
+printHead('Simulated: promoted (mean runs after the first)', [
+  'Noise',
+  '3 SD worse',
+  'No better',
+  '1 SD',
+  '2 SD',
+  '3 SD',
+]);
+for (const name of Object.keys(NOISES)) await printNoiseRow(name, name, [-3, 0, 1, 2, 3]);
+
+printHead('Simulated: other settings, under normal noise', ['`noise`', 'No better', '0.5 SD', '1 SD', '2 SD', '3 SD']);
+for (const settings of [{ maxSamples: 7 }, { maxSamples: 10, errorRate: 0.05 }, { maxSamples: 100 }]) {
+  const label = Object.entries(settings).map(([key, value]) => `${key}: ${value}`);
+  await printNoiseRow(`\`{${label.join(', ')}}\``, 'normal', [0, 0.5, 1, 2, 3], settings);
+}
+
+const columns = [20, 128].flatMap((rounds) => Object.keys(LANDSCAPES).map((landscape) => ({ landscape, rounds })));
+printHead("Simulated: the incumbent's mean final score ± its standard error", [
+  'Strategy',
+  ...columns.map(({ landscape, rounds }) => `${landscape}, ${rounds} rounds`),
+]);
+for (const strategy of Object.keys(STRATEGIES)) {
+  const results = columns.map((column) => simulateSearch(pawl, { ...column, strategy, episodes: EPISODES }));
+  printRow([strategy, ...results.map(({ mean, error }) => `${mean.toFixed(1)} ± ${error.toFixed(1)}`)]);
+}
