@@ -4,7 +4,7 @@ import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, write
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import getPort from 'get-port';
+import getPort, { clearLockedPorts } from 'get-port';
 import { BadInput, messageOf } from '../domain/errors.js';
 import { clipMiddle } from '../domain/text.js';
 import { FolderStore } from '../store/folder.js';
@@ -14,6 +14,7 @@ import { identify, isAlive, type ProcessId } from './process-id.js';
 /** The server has no authentication, and whoever reaches it can run commands through an episode. */
 export const LOOPBACK = '127.0.0.1';
 const START_TIMEOUT_MS = 120_000;
+const START_ATTEMPTS = 3;
 const STOP_TIMEOUT_MS = 3000;
 const POLL_MS = 20;
 
@@ -53,6 +54,14 @@ export interface Server {
   stop(): Promise<void>;
 }
 
+interface Ports {
+  port: number;
+  uiPort: number;
+  httpPort: number;
+}
+
+class ServerExited extends Error {}
+
 async function choosePort(wanted: number | undefined, usual: number): Promise<number> {
   const port = await getPort({ port: wanted ?? usual, host: LOOPBACK });
   if (wanted && port !== wanted) throw new BadInput(`Port ${wanted} is taken. Name another, or let Pawl choose.`);
@@ -67,10 +76,19 @@ async function endEarlierServer(files: FolderStore): Promise<void> {
   while (isAlive(earlier)) await sleep(POLL_MS);
 }
 
-function launch(folder: string, port: number, uiPort: number, env: NodeJS.ProcessEnv): ChildProcess {
+function launch(folder: string, { port, uiPort, httpPort }: Ports, env: NodeJS.ProcessEnv): ChildProcess {
   const command = [
     ...['temporal', 'server', 'start-dev', '--ip', LOOPBACK, '--port', `${port}`, '--ui-port', `${uiPort}`],
-    ...['--db-filename', 'temporal.db', '--sqlite-pragma', 'journal_mode=WAL', '--log-level', 'error'],
+    ...[
+      '--http-port',
+      `${httpPort}`,
+      '--db-filename',
+      'temporal.db',
+      '--sqlite-pragma',
+      'journal_mode=WAL',
+      '--log-level',
+      'error',
+    ],
     ...Object.entries(DYNAMIC_CONFIG).map(([key, value]) => `--dynamic-config-value=${key}=${JSON.stringify(value)}`),
   ];
   const log = openSync(join(folder, 'server.log'), 'w');
@@ -85,38 +103,39 @@ function launch(folder: string, port: number, uiPort: number, env: NodeJS.Proces
   return child;
 }
 
-async function prepare(port: number): Promise<void> {
+async function prepare({ port, httpPort }: Ports): Promise<void> {
   const [{ Connection }, { prepareNamespace }] = await Promise.all([
     import('@temporalio/client'),
     import('./namespace.js'),
   ]);
-  // gRPC backs off for a second after a refusal, so a plain socket knocks first.
-  const socket = connect(port, LOOPBACK);
+  // Another home's server may have won the race for `port`. Ours opens `httpPort` only once it has `port`.
+  const socket = connect(httpPort, LOOPBACK);
   await once(socket, 'connect').finally(() => socket.destroy());
   const connection = await Connection.connect({ address: `${LOOPBACK}:${port}`, interceptors: [] });
   await prepareNamespace(connection, 'default').finally(() => connection.close());
 }
 
-async function untilPrepared(child: ChildProcess, port: number): Promise<void> {
+async function untilPrepared(child: ChildProcess, ports: Ports): Promise<void> {
   const deadline = performance.now() + START_TIMEOUT_MS;
   for (;;) {
     try {
-      return await prepare(port);
+      return await prepare(ports);
     } catch (error) {
-      if (child.exitCode !== null || child.signalCode !== null) throw new Error('it exited');
+      if (child.exitCode !== null || child.signalCode !== null) throw new ServerExited('it exited');
       if (performance.now() > deadline) throw error;
       await sleep(POLL_MS);
     }
   }
 }
 
-/** Starts the Temporal CLI's dev server on this home's database. The caller sees to it that it is the only one. */
-export async function startServer({ home, env = process.env, ...wanted }: ServerOptions): Promise<Server> {
+async function startOnce({ home, env = process.env, ...wanted }: ServerOptions): Promise<Server> {
   const folder = join(home, 'server');
   const files = new FolderStore(folder);
   await endEarlierServer(files);
+  clearLockedPorts();
   const port = await choosePort(wanted.port, 7233);
   const uiPort = await choosePort(wanted.uiPort, 8233);
+  const ports = { port, uiPort, httpPort: await getPort({ host: LOOPBACK }) };
 
   // The server never completes a database whose creation was cut short. Such a one holds nothing yet.
   const creating = join(folder, 'creating');
@@ -124,7 +143,7 @@ export async function startServer({ home, env = process.env, ...wanted }: Server
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   if (!existsSync(join(folder, 'temporal.db'))) writeFileSync(creating, '');
 
-  const child = launch(folder, port, uiPort, env);
+  const child = launch(folder, ports, env);
   await once(child, 'spawn');
   const pid = Number(child.pid);
   const exited = once(child, 'exit');
@@ -134,12 +153,26 @@ export async function startServer({ home, env = process.env, ...wanted }: Server
     await exited.finally(() => clearTimeout(impatience));
   };
   try {
-    await Promise.all([putJson(files, 'process.json', identify(pid)), untilPrepared(child, port)]);
+    await Promise.all([putJson(files, 'process.json', identify(pid)), untilPrepared(child, ports)]);
   } catch (error) {
     await stop();
     const log = clipMiddle(readFileSync(join(folder, 'server.log'), 'utf8'), 2000);
-    throw new Error(`The embedded Temporal server in ${folder} did not start: ${messageOf(error)}\n${log}`);
+    throw new Error(`The embedded Temporal server in ${folder} did not start: ${messageOf(error)}\n${log}`, {
+      cause: error,
+    });
   }
   rmSync(creating, { force: true });
   return { address: `${LOOPBACK}:${port}`, uiUrl: `http://${LOOPBACK}:${uiPort}`, port, uiPort, pid, exited, stop };
+}
+
+/** Starts the Temporal CLI's dev server on this home's database. The caller sees to it that it is the only one. */
+export async function startServer(options: ServerOptions): Promise<Server> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await startOnce(options);
+    } catch (error) {
+      // A port that was free a moment ago may have been taken since.
+      if (attempt === START_ATTEMPTS || !((error as Error).cause instanceof ServerExited)) throw error;
+    }
+  }
 }

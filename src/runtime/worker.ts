@@ -1,4 +1,4 @@
-import { NativeConnection, type NativeConnectionOptions, Worker } from '@temporalio/worker';
+import { DefaultLogger, NativeConnection, type NativeConnectionOptions, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import { TASK_QUEUE } from '../domain/search-attributes.js';
 import type { Host } from '../episode/host.js';
@@ -33,6 +33,12 @@ export interface RunningWorker {
   done: Promise<unknown>;
   isBusy(): boolean;
   stop(): Promise<void>;
+}
+
+/** For a process whose job is the worker. It handles signals itself, so that the server stops after the worker. */
+export function installRuntime(): void {
+  const logging = { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } as const;
+  Runtime.install({ shutdownSignals: [], logger: new DefaultLogger('WARN'), telemetryOptions: { logging } });
 }
 
 export async function startWorker(options: WorkerOptions): Promise<RunningWorker> {

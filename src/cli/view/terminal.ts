@@ -17,13 +17,21 @@ export function isTerminal(stream: NodeJS.WriteStream): boolean {
   return Boolean(stream.isTTY) && process.env.TERM !== 'dumb';
 }
 
-export function render(lines: Line[], stream: NodeJS.WriteStream): string {
+const textOf = (span: Span) => (typeof span === 'string' ? span : span.text);
+
+/** Lines longer than `width` are cut. */
+export function render(lines: Line[], stream: NodeJS.WriteStream, width = 0): string {
   const colour = isTerminal(stream) && !process.env.NO_COLOR;
-  const paint = (span: Span) => {
-    if (typeof span === 'string') return printable(span);
-    return colour ? styleText(span.style, printable(span.text), { validateStream: false }) : printable(span.text);
+  const renderLine = (line: Line) => {
+    let room = width || Number.POSITIVE_INFINITY;
+    const paint = (span: Span) => {
+      const text = printable(textOf(span)).slice(0, room);
+      room -= text.length;
+      return colour && typeof span !== 'string' ? styleText(span.style, text, { validateStream: false }) : text;
+    };
+    return [line].flat().map(paint).join('').trimEnd();
   };
-  return lines.map((line) => [line].flat().map(paint).join('').trimEnd()).join('\n');
+  return lines.map(renderLine).join('\n');
 }
 
 export function print(lines: Line[], stream: NodeJS.WriteStream = process.stdout): void {
@@ -36,14 +44,12 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[\x7f-\x9f\p{Bidi_Control}]/gu, escaped)}\n`);
 }
 
-const textOf = (span: Span) => (typeof span === 'string' ? span : span.text);
-
-/** Rows with their columns aligned. */
+/** Rows with their columns aligned. A column with nothing in it takes no room. */
 export function table(rows: Span[][], indent = ''): Line[] {
   const widths: number[] = [];
   for (const row of rows) {
     for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, textOf(cell).length);
   }
-  const gap = (cell: Span, column: number) => ' '.repeat((widths[column] ?? 0) - textOf(cell).length + 2);
-  return rows.map((row) => [indent, ...row.flatMap((cell, column) => [cell, gap(cell, column)])]);
+  const padded = (cell: Span, width = 0) => (width > 0 ? [cell, ' '.repeat(width - textOf(cell).length + 2)] : []);
+  return rows.map((row) => [indent, ...row.flatMap((cell, column) => padded(cell, widths[column]))]);
 }

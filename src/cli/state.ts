@@ -1,0 +1,33 @@
+import type { Command } from 'commander';
+import { BadInput } from '../domain/errors.js';
+import { Episodes } from '../runtime/episodes.js';
+import { placesOf } from '../runtime/places.js';
+import { keys } from '../store/keys.js';
+import { integer, jsonOption } from './options.js';
+import { print, printJson } from './view/terminal.js';
+
+export function define(command: Command): void {
+  command
+    .argument('<id>', 'the episode')
+    .option(
+      '--round <n>',
+      'what the orchestrator of this round saw (default: the state after the last round)',
+      integer(1),
+    )
+    .addOption(jsonOption('the text and the state behind it'))
+    .action(showState);
+}
+
+async function showState(id: string, { round, json }: { round?: number; json?: boolean }): Promise<void> {
+  const episodes = await Episodes.open(placesOf(process.env));
+  const { status } = await episodes.read(id);
+  const source = await episodes.round(status, round ? round - 1 : status.rounds);
+  const context = round && (await episodes.round(status, round)).context;
+  if (round && !context) throw new BadInput(`Round ${round} ended before its orchestrator saw anything. Name another.`);
+  const text = await (context
+    ? episodes.blobs.get(context)
+    : episodes.store.get(`${keys.round(id, source.round)}/state.md`));
+  if (json)
+    printJson({ id, round: source.round + 1, text: String(text), state: await episodes.blobs.getJson(source.state) });
+  else print([String(text)]);
+}

@@ -1,0 +1,69 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { z } from 'zod';
+import { BadInput } from '../domain/errors.js';
+import { SIGNALS, type SignalName } from '../domain/signals.js';
+import type { Status } from '../domain/status.js';
+import { credentialsOf } from '../runtime/credentials.js';
+import { Episodes, isOver } from '../runtime/episodes.js';
+import { placesOf } from '../runtime/places.js';
+import { Session } from '../runtime/session.js';
+import { jsonOption } from './options.js';
+import { print, printJson } from './view/terminal.js';
+import { variablesOf, workerNotices } from './worker-variables.js';
+
+export interface SteeringOptions {
+  json?: boolean;
+}
+
+/** What every steering command takes. */
+export function steering(command: Command): Command {
+  return command.argument('<id>', 'the episode').addOption(jsonOption('the status afterwards'));
+}
+
+async function continueEnded(session: Session, episodes: Episodes, ended: Status, extend: unknown): Promise<string> {
+  const { outcomeOf, startEpisode } = await import('../runtime/episode-calls.js');
+  await startEpisode(session, ended.id, { extend }, ended.setting?.goal ?? '');
+  // Until the store has the news, the next command would take the episode for ended.
+  const stored = new AbortController();
+  const watching = (async () => {
+    while (!stored.signal.aborted && (await episodes.stored(ended.id))?.updatedAt === ended.updatedAt) await sleep(50);
+    stored.abort();
+  })();
+  try {
+    await outcomeOf(session, episodes, ended.id, stored.signal);
+  } catch (error) {
+    if (!stored.signal.aborted) throw error;
+  } finally {
+    stored.abort();
+    await watching;
+  }
+  return `The budget is extended, and it goes on. \`pawl watch ${ended.id}\` follows it.`;
+}
+
+/** Checks a signal, and delivers it even if nothing is running: a server and a worker are then started for it. */
+export async function steer(id: string, name: SignalName, input: unknown, { json }: SteeringOptions): Promise<void> {
+  const { error } = SIGNALS[name].input.safeParse(input);
+  if (error) throw new BadInput(z.prettifyError(error).replaceAll('✖ ', ''));
+  const places = placesOf(process.env);
+  const episodes = await Episodes.open(places);
+  const stored = await episodes.stored(id);
+  if (!stored && !(await episodes.isServed())) throw episodes.unknown(id);
+  const ended = stored && isOver(stored) ? stored : undefined;
+  if (ended && (name !== 'extend' || ended.error)) {
+    const next = ended.error ? `pawl fork ${id}` : `pawl extend ${id} --rounds N`;
+    throw new BadInput(`${id} has ${ended.state}. \`${next}\` goes on from there.`);
+  }
+
+  // Only a command that sets an episode going again speaks for the key that it is to use.
+  const named = variablesOf(stored && (await episodes.frozen(stored))?.spec);
+  const credentials = name === 'resume' || ended ? credentialsOf(places.env, named) : undefined;
+  await Session.use(places, { worker: true, episode: id, credentials }, async (session) => {
+    const { steerEpisode } = await import('../runtime/episode-calls.js');
+    const answer = await (ended
+      ? continueEnded(session, episodes, ended, input)
+      : steerEpisode(session, id, name, input));
+    print([...(credentials ? workerNotices(session, places.env) : []), answer], json ? process.stderr : process.stdout);
+    if (json) printJson((await episodes.read(id)).status);
+  });
+}

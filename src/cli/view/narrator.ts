@@ -1,0 +1,81 @@
+import type { CandidateLine, RoundLine, Status } from '../../domain/status.js';
+import { formatScore, formatUsd, oneLine } from '../../domain/text.js';
+import {
+  awaitedGrades,
+  candidateRow,
+  failureLog,
+  field,
+  outcome,
+  projection,
+  spending,
+  wholeSeconds,
+} from './phrases.js';
+import { headline, settingScreen } from './screens.js';
+import { type Line, styled, table } from './terminal.js';
+
+/** Lines that are told once, and what tells them from all others. */
+type Event = [key: string, lines: Line[]];
+
+function roundLines({ round, promoted, score, summary, usd, durationMs }: RoundLine): Line[] {
+  const scored = score === undefined ? '' : `, score ${formatScore(score)}`;
+  const result = promoted ? styled('green', `kept ${promoted}${scored}`) : 'kept nothing';
+  return field(
+    `Round ${round}`,
+    [result, styled('dim', `  ${wholeSeconds(durationMs)}, ${formatUsd(usd)}`)],
+    oneLine(summary, 300),
+  );
+}
+
+/** What belongs in the scrollback. */
+function milestones(status: Status): Event[] {
+  const { setting, baseline, notices, recent, push } = status;
+  const events: Event[] = [];
+  if (setting) events.push(['setting', settingScreen(status)]);
+  for (const { number, text } of notices) events.push([`notice ${number}`, field('Notice', text)]);
+  if (baseline) {
+    const summary = `. ${oneLine(baseline.evidence.summary, 400)}`;
+    events.push(['baseline', field('Baseline', [outcome(baseline), summary], failureLog(baseline))]);
+  }
+  for (const round of recent) {
+    events.push([
+      `round ${round.round}`,
+      [...roundLines(round), ...field('', ...table(round.candidates.map(candidateRow)))],
+    ]);
+  }
+  for (const awaited of status.awaitingGrade) {
+    events.push([`grade ${awaited.candidate}`, awaitedGrades({ ...status, awaitingGrade: [awaited] })]);
+  }
+  if (push?.problem) events.push([`push ${push.problem}`, field('Push', oneLine(push.problem, 400))]);
+  return events;
+}
+
+/** What the live panel shows, for output that cannot be redrawn. */
+function movements(status: Status): Event[] {
+  const { state, waiting, current, rounds } = status;
+  if (!current) return [];
+  const candidate = (line: CandidateLine): Event => [
+    `candidate ${line.id} ${line.fate}`,
+    field('Candidate', ...table([candidateRow(line)])),
+  ];
+  const spent = rounds > 0 ? field('Spent', spending(status), projection(status)) : [];
+  return [
+    [`spent ${rounds}`, spent],
+    [`state ${current.round} ${state} ${waiting}`, [headline(status)]],
+    ...current.agents.map(({ name, step, doing }): Event => {
+      const text = `${name}${step > 0 ? `, step ${step}` : ''}: ${oneLine(doing, 160)}`;
+      return [`agent ${current.round} ${text}`, field('', text)];
+    }),
+    ...current.candidates.map(candidate),
+  ];
+}
+
+/** Turns a series of statuses into lines, each told once. It remembers no more than one status holds. */
+export function narrator({ withMovements }: { withMovements: boolean }): (status: Status) => Line[] {
+  let told = new Set<string>();
+  return (status) => {
+    const events = [...milestones(status), ...(withMovements ? movements(status) : [])];
+    const news = events.filter(([key]) => !told.has(key));
+    told = new Set(events.map(([key]) => key));
+    return news.flatMap(([, lines]) => lines);
+  };
+}

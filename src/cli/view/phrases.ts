@@ -1,0 +1,85 @@
+/** The facts of a status, each in the words that every screen uses for it. */
+import { describeOutcome } from '../../domain/describe.js';
+import { formatDuration } from '../../domain/duration.js';
+import type { VerifierRecord } from '../../domain/record.js';
+import type { CandidateLine, Fate, Status } from '../../domain/status.js';
+import { formatScore, formatUsd, oneLine, plural } from '../../domain/text.js';
+import { type Line, type Span, type Style, styled } from './terminal.js';
+
+const LABEL_WIDTH = 12;
+const PATH_LENGTH = 6;
+
+/** A label with its lines beside it. With no lines it is left out. */
+export function field(label: string, ...lines: (Line | false | null | undefined)[]): Line[] {
+  return lines
+    .filter((line) => !!line)
+    .flatMap<Line>((line) => (typeof line === 'string' ? line.split('\n') : [line as Line]))
+    .map((line, index) => [styled('dim', (index === 0 ? label : '').padEnd(LABEL_WIDTH)), ...[line].flat()]);
+}
+
+export function outcome(record: Pick<VerifierRecord, 'status' | 'score' | 'evidence'>): Span {
+  return styled(record.status === 'passed' ? 'green' : 'red', describeOutcome(record));
+}
+
+export function scorePath({ path }: Status): string | undefined {
+  const scores = path.flatMap(({ score }) => (score === undefined ? [] : formatScore(score)));
+  if (scores.length > PATH_LENGTH) scores.splice(1, scores.length - PATH_LENGTH + 1, '…');
+  return scores.length > 0 ? scores.join(' → ') : undefined;
+}
+
+export const wholeSeconds = (ms: number) => formatDuration(Math.round(ms / 1000) * 1000);
+
+export function spending({ budget, spend, rounds }: Status): string {
+  const of = (limit: string | undefined) => (limit ? ` of ${limit}` : '');
+  return [
+    budget && `${wholeSeconds(budget.usedMs)} of ${formatDuration(budget.timeMs)}${budget.locked ? ' (locked)' : ''}`,
+    `${formatUsd(spend.usd)}${of(budget?.usd ? formatUsd(budget.usd) : undefined)}`,
+    budget?.rounds ? `${rounds} of ${plural(budget.rounds, 'round')}` : plural(rounds, 'round'),
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+export function projection({ budget }: Status): Span | undefined {
+  if (!budget?.usdRunsOutFirst || budget.usdLastsMs === undefined) return undefined;
+  return styled(
+    'yellow',
+    `At this rate the dollars run out in ${wholeSeconds(budget.usdLastsMs)}, before the deadline.`,
+  );
+}
+
+const FATES: Record<Fate, Style> = {
+  promoted: 'green',
+  approved: 'green',
+  'awaiting-grade': 'yellow',
+  vetoed: 'yellow',
+  'not-better': 'dim',
+  repeat: 'dim',
+  failed: 'red',
+};
+
+export function candidateRow({ id, status, score, fate, summary }: CandidateLine): Span[] {
+  const verdict = fate === 'failed' ? status : fate.replace('-', ' ');
+  return [id, score === undefined ? '' : formatScore(score), styled(FATES[fate], verdict), oneLine(summary, 160)];
+}
+
+export function awaitedGrades({ id, awaitingGrade }: Status): Line[] {
+  return awaitingGrade.flatMap(({ candidate, ask, show }) =>
+    field(
+      'To grade',
+      styled('yellow', `${candidate}: ${oneLine(ask, 400)}`),
+      show,
+      `pawl grade ${id} ${candidate} --pass   (or --fail)`,
+    ),
+  );
+}
+
+/** The part of a record's log that says why it did not pass. */
+export function failureLog({ stages }: VerifierRecord): string | undefined {
+  return stages.find(({ status }) => status === 'failed' || status === 'unscored')?.excerpt?.trimEnd();
+}
+
+/** As one word of a shell command. */
+export function shellWord(text: string): string {
+  return /^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}

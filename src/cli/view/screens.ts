@@ -1,0 +1,138 @@
+import { isAbsolute } from 'node:path';
+import { describeObjective } from '../../domain/describe.js';
+import { promptTokens } from '../../domain/money.js';
+import type { Status, StopReason } from '../../domain/status.js';
+import { formatScore, oneLine, plural } from '../../domain/text.js';
+import { awaitedGrades, candidateRow, field, outcome, projection, scorePath, shellWord, spending } from './phrases.js';
+import { type Line, type Span, styled, table } from './terminal.js';
+
+const STOP_REASONS: Record<StopReason, string> = {
+  target: 'the goal was met',
+  time: 'its time was up',
+  rounds: 'it had run all its rounds',
+  usd: 'its dollars were spent',
+  plateau: 'too many rounds in a row brought no progress',
+  grace: 'its grace round was done',
+  stopped: 'you stopped it',
+};
+
+const EXTENSIONS: Partial<Record<StopReason, string>> = { time: '--time 2h', usd: '--usd 10' };
+
+export function headline({ id, state, stopReason, waiting, current }: Status): Line {
+  if (state === 'ended') return styled('bold', `${id} ended${stopReason ? `: ${STOP_REASONS[stopReason]}` : ''}.`);
+  if (state === 'failed') return styled('red', `${id} failed.`);
+  const where = current?.round ? `round ${current.round}${current.grace ? ' (grace)' : ''}` : 'set-up and baseline';
+  const doing = styled(state === 'running' ? 'green' : 'yellow', state);
+  return [styled('bold', id), ' is ', doing, ` in ${where}`, waiting ? `: ${oneLine(waiting, 400)}` : ''];
+}
+
+export function settingScreen({ setting }: Status): Line[] {
+  if (!setting) return [];
+  const rolesByModel = new Map<string, string[]>();
+  for (const [role, model] of Object.entries(setting.models)) {
+    rolesByModel.set(model, [...(rolesByModel.get(model) ?? []), role]);
+  }
+  return [
+    ...field('Goal', oneLine(setting.goal, 400), describeObjective(setting.objective)),
+    ...field('Repository', `${setting.repo} at ${setting.baseCommit.slice(0, 10)}`),
+    ...field('Models', ...[...rolesByModel].map(([model, roles]) => `${model}: ${roles.join(', ')}`)),
+    ...field('Protected', ...setting.protected),
+  ];
+}
+
+/** What is going on now. It is redrawn in place on a terminal. */
+export function livePanel(status: Status): Line[] {
+  const agents = (status.current?.agents ?? []).map(({ name, step, doing }) => [
+    styled('cyan', name),
+    styled('dim', step > 0 ? `step ${step}` : ''),
+    oneLine(doing, 160),
+  ]);
+  return [
+    headline(status),
+    ...field('Score', scorePath(status)),
+    ...field('Spent', spending(status), projection(status)),
+    ...field('Agents', ...table(agents)),
+    ...field('Candidates', ...table((status.current?.candidates ?? []).map(candidateRow))),
+  ];
+}
+
+function gain({ baseline, incumbent }: Status): Line {
+  if (!incumbent) return 'Nothing: no candidate has passed the verifier.';
+  if (!incumbent.candidate) return ['Nothing: the baseline stands, ', outcome(incumbent.record), '.'];
+  const [before, after] = [baseline?.score, incumbent.record.score];
+  const source = ` by ${incumbent.candidate} (assurance: ${incumbent.record.assurance})`;
+  if (before === undefined || after === undefined) return [`${baseline?.status} → `, outcome(incumbent.record), source];
+  const percent = ((after - before) / Math.abs(before)) * 100;
+  const change = Number.isFinite(percent) ? ` (${percent > 0 ? '+' : ''}${Number(percent.toPrecision(3))}%)` : '';
+  return [styled('green', `${formatScore(before)} → ${formatScore(after)}${change}`), source];
+}
+
+function finalCheck({ finalCheck: check }: Status): Span[] | undefined {
+  return check && ['baseline ', outcome(check.baseline), '; result ', check.result ? outcome(check.result) : 'not run'];
+}
+
+function delivery({ branch, push, incumbent }: Status): Line[] {
+  return field(
+    'Branch',
+    push?.commit && incumbent?.candidate && `${branch} in ${push.destination}`,
+    push?.problem && styled('yellow', `${branch} is behind: ${oneLine(push.problem, 400)}`),
+    push?.pullRequest,
+  );
+}
+
+function cost(status: Status): Line[] {
+  const { spend } = status;
+  const cached = Math.round((100 * spend.cacheReadTokens) / (promptTokens(spend) || 1));
+  return field('Spent', `${spending(status)}; ${plural(spend.calls, 'model call')}, ${cached}% of input from cache`);
+}
+
+function nextSteps({ id, branch, incumbent, setting, push, stopReason, state }: Status): Line[] {
+  const steps: string[][] = [];
+  if (incumbent?.candidate && setting && push?.commit) {
+    const isHere = isAbsolute(push.destination) && push.destination === process.cwd();
+    const git = isAbsolute(push.destination) && !isHere ? `git -C ${shellWord(push.destination)}` : 'git';
+    if (isAbsolute(push.destination)) {
+      steps.push([`${git} log -p ${setting.baseCommit.slice(0, 10)}..${branch}`, 'read the changes']);
+      steps.push([`${git} merge ${branch}`, 'take them']);
+    } else steps.push([`git fetch ${shellWord(push.destination)} ${branch}:${branch}`, 'get the changes']);
+  }
+  steps.push([`pawl report ${id} --out report.html`, 'see the evidence']);
+  if (state === 'failed' || stopReason === 'target')
+    steps.push([`pawl fork ${id} pawl.yaml`, 'go on with another spec']);
+  else steps.push([`pawl extend ${id} ${(stopReason && EXTENSIONS[stopReason]) ?? '--rounds 10'}`, 'go on']);
+  return field('Next', ...table(steps.map(([command = '', why]) => [command, styled('dim', `# ${why}`)])));
+}
+
+/** What was gained, what it cost, why it stopped and what to do next. */
+export function lastScreen(status: Status): Line[] {
+  return [
+    headline(status),
+    ...field('Cause', status.error?.message),
+    ...field('Gained', status.baseline && gain(status)),
+    ...field('Path', status.path.length > 2 && scorePath(status)),
+    ...field('Final check', finalCheck(status)),
+    ...cost(status),
+    ...delivery(status),
+    ...(status.error && status.rounds === 0 ? [] : nextSteps(status)),
+  ];
+}
+
+/** An episode that has not ended, for someone who has not been watching. */
+export function openScreen(status: Status): Line[] {
+  const rounds = status.recent
+    .slice(-5)
+    .map(({ round, promoted, summary }) => [`${round}`, styled('green', promoted ?? ''), oneLine(summary, 120)]);
+  return [
+    ...livePanel(status),
+    ...field('Goal', status.setting && oneLine(status.setting.goal, 200)),
+    ...field('Gained', status.baseline && gain(status)),
+    ...field('Rounds', ...table(rounds)),
+    ...delivery(status),
+    ...awaitedGrades(status),
+    ...field('Notices', ...status.notices.slice(-5).map(({ text }) => text)),
+  ];
+}
+
+export function standstill({ id }: Status): Line {
+  return styled('yellow', `No worker is running it. \`pawl run --id ${id}\` goes on from here.`);
+}

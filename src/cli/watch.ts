@@ -1,0 +1,37 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { Episodes, isOver } from '../runtime/episodes.js';
+import { placesOf } from '../runtime/places.js';
+import { jsonOption } from './options.js';
+import { openDisplay } from './view/display.js';
+import { lastScreen, livePanel, standstill } from './view/screens.js';
+import { printJson } from './view/terminal.js';
+
+const POLL_MS = 400;
+
+export function define(command: Command): void {
+  command
+    .argument('<id>', 'the episode')
+    .addOption(jsonOption('the last status'))
+    .addHelpText(
+      'after',
+      '\nIt ends with the episode, or when nothing runs the episode. Ctrl-C leaves the episode running.',
+    )
+    .action(watch);
+}
+
+async function watch(id: string, { json }: { json?: boolean }): Promise<void> {
+  const episodes = await Episodes.open(placesOf(process.env));
+  const display = openDisplay(json ? process.stderr : process.stdout);
+  for (;;) {
+    const isServed = await episodes.isServed();
+    const { status, live } = await episodes.read(id);
+    display.show(status);
+    if (isOver(status) || (!live && !isServed)) {
+      display.say(['', ...(isOver(status) ? lastScreen(status) : [...livePanel(status), standstill(status)])]);
+      if (json) printJson(status);
+      return;
+    }
+    await sleep(POLL_MS);
+  }
+}

@@ -1,0 +1,55 @@
+import { Client, Connection, type ConnectionOptions, isGrpcServiceError, isRetryableError } from '@temporalio/client';
+import { BadInput, messageOf } from '../domain/errors.js';
+import { TASK_QUEUE } from '../domain/search-attributes.js';
+import type { Status } from '../domain/status.js';
+import type { Target } from './outside.js';
+
+const QUERY_TIMEOUT_MS = 3000;
+const WORKFLOW_TASKS = 1;
+/** What gRPC says of a call whose server died under it. */
+const CANCELLED = 1;
+
+/** After an outage, gRPC would otherwise wait up to two minutes before it tries again. */
+const channelArgs = { 'grpc.initial_reconnect_backoff_ms': 100, 'grpc.max_reconnect_backoff_ms': 1000 };
+
+export function clientFor({ connectionOptions, namespace }: Target): Client {
+  const connection = Connection.lazy({ ...(connectionOptions as ConnectionOptions), channelArgs });
+  return new Client({ connection, namespace });
+}
+
+/** Refuses an outside server that is down, does not let us in or lacks the namespace. */
+export async function checkServer(client: Client, { connectionOptions }: Target): Promise<void> {
+  const { namespace } = client.options;
+  try {
+    await client.withDeadline(Date.now() + 10_000, () => client.workflowService.describeNamespace({ namespace }));
+  } catch (error) {
+    throw new BadInput(
+      `Cannot use the namespace "${namespace}" of the Temporal server at ${connectionOptions.address}: ` +
+        `${messageOf(error)}\nCheck TEMPORAL_* and temporal.toml, or unset them to use the embedded server.`,
+    );
+  }
+}
+
+/** Undefined if no worker answers in time. A query changes nothing. */
+export function queryStatus(client: Client, id: string, signal?: AbortSignal): Promise<Status | undefined> {
+  const query = () => client.workflow.getHandle(id).query<Status>('status');
+  return client
+    .withDeadline(Date.now() + QUERY_TIMEOUT_MS, signal ? () => client.withAbortSignal(signal, query) : query)
+    .catch(() => undefined);
+}
+
+/** The workers that have polled in the last few minutes, by identity. */
+export async function recentWorkers(client: Client): Promise<string[]> {
+  const { pollers } = await client.workflowService.describeTaskQueue({
+    namespace: client.options.namespace,
+    taskQueue: { name: TASK_QUEUE },
+    taskQueueType: WORKFLOW_TASKS,
+  });
+  return pollers.map((poller) => poller.identity ?? '');
+}
+
+/** Whether the server is away or busy, and has not refused the call. */
+export function isOutage(error: unknown): boolean {
+  if (isGrpcServiceError(error)) return isRetryableError(error) || error.code === CANCELLED;
+  return error instanceof Error && isOutage(error.cause);
+}

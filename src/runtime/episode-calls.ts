@@ -1,0 +1,80 @@
+/** What a command asks of an episode's workflow. Each call survives a crash of the server or the worker. */
+import { randomUUID } from 'node:crypto';
+import {
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowFailedError,
+  WorkflowNotFoundError,
+  WorkflowUpdateFailedError,
+} from '@temporalio/client';
+import { BadInput, messageOf } from '../domain/errors.js';
+import { TASK_QUEUE } from '../domain/search-attributes.js';
+import type { SignalName } from '../domain/signals.js';
+import type { Status } from '../domain/status.js';
+import { oneLine } from '../domain/text.js';
+import { queryStatus } from './client.js';
+import { type Episodes, isOver } from './episodes.js';
+import type { Session } from './session.js';
+
+/** Starts a run, unless one of this id is open. `input` is a spec, or `{extend}` for an episode that has ended. */
+export async function startEpisode(session: Session, id: string, input: object, goal: string): Promise<void> {
+  try {
+    await session.persist((client) =>
+      client.workflow.start('episode', {
+        workflowId: id,
+        taskQueue: TASK_QUEUE,
+        args: [input],
+        staticSummary: oneLine(goal, 200),
+        // How long a task that a killed worker held is waited for.
+        workflowTaskTimeout: '5s',
+      }),
+    );
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  }
+}
+
+function notOpen(id: string): BadInput {
+  return new BadInput(
+    `The Temporal server has no open episode "${id}". It has just ended, was terminated or belongs to another server. ` +
+      `See \`pawl status ${id}\`; \`pawl fork ${id}\` goes on from what it has kept.`,
+  );
+}
+
+/** As an update, which the episode may refuse, and whose answer this returns. With no worker to ask, as a signal. */
+export async function steerEpisode(session: Session, id: string, name: SignalName, input?: unknown): Promise<string> {
+  const args: [unknown] | [] = input === undefined ? [] : [input];
+  const updateId = randomUUID();
+  try {
+    if (!session.lease && !(await queryStatus(session.client, id))) {
+      await session.client.workflow.getHandle(id).signal(name, ...args);
+      return 'No worker answers. The signal waits for the next one.';
+    }
+    return await session.persist((client) =>
+      client.workflow.getHandle(id).executeUpdate<string, [unknown]>(name, { args: args as [unknown], updateId }),
+    );
+  } catch (error) {
+    if (error instanceof WorkflowUpdateFailedError) throw new BadInput(messageOf(error.cause));
+    throw error instanceof WorkflowNotFoundError ? notOpen(id) : error;
+  }
+}
+
+/** The status with which the episode ends or fails. */
+export async function outcomeOf(
+  session: Session,
+  episodes: Episodes,
+  id: string,
+  signal: AbortSignal,
+): Promise<Status> {
+  try {
+    return await session.persist((client) => client.workflow.getHandle(id).result(), signal);
+  } catch (error) {
+    if (!(error instanceof WorkflowFailedError)) throw error instanceof WorkflowNotFoundError ? notOpen(id) : error;
+    const stored = await episodes.stored(id);
+    if (stored && isOver(stored)) return stored;
+    const isBadInput = (error.cause as { type?: string } | undefined)?.type === 'BadInput';
+    if (isBadInput) throw new BadInput(messageOf(error.cause));
+    throw new Error(
+      `${id} did not end in order: ${messageOf(error.cause)}\n\`pawl fork ${id}\` goes on from what it has kept.`,
+    );
+  }
+}

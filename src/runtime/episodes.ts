@@ -1,0 +1,97 @@
+import type { RoundArchive } from '../domain/archive.js';
+import { BadInput } from '../domain/errors.js';
+import type { Frozen } from '../domain/frozen.js';
+import type { Status } from '../domain/status.js';
+import { Blobs } from '../store/blobs.js';
+import { keys } from '../store/keys.js';
+import { getJson, type Store } from '../store/store.js';
+import { openStore } from './open-store.js';
+import { outsideServer } from './outside.js';
+import type { Places } from './places.js';
+import { ask } from './service/protocol.js';
+import { Registry } from './service/registry.js';
+
+export function isOver({ state }: Status): boolean {
+  return state === 'ended' || state === 'failed';
+}
+
+export interface Reading {
+  status: Status;
+  /** Whether a worker answered. If none did, an open episode stands still. */
+  live: boolean;
+}
+
+/** Reads episodes. It starts nothing, so it works when nothing is running and never advances an episode. */
+export class Episodes {
+  readonly blobs: Blobs;
+
+  static async open(places: Places): Promise<Episodes> {
+    return new Episodes(places, await openStore(places));
+  }
+
+  private constructor(
+    private readonly places: Places,
+    readonly store: Store,
+  ) {
+    this.blobs = new Blobs(store);
+  }
+
+  stored(id: string): Promise<Status | undefined> {
+    return getJson<Status>(this.store, keys.status(id));
+  }
+
+  async all(): Promise<Status[]> {
+    const statuses: Status[] = [];
+    for (const id of await this.store.list(keys.episodes)) {
+      const status = await this.stored(id);
+      if (status) statuses.push(status);
+    }
+    return statuses.sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+  }
+
+  /** The worker's answer if there is one, and else what the store has. */
+  async read(id: string): Promise<Reading> {
+    const stored = await this.stored(id);
+    const answer = stored && isOver(stored) ? undefined : await this.query(id);
+    const status = answer ?? (await this.stored(id));
+    if (!status) throw this.unknown(id);
+    return { status, live: answer !== undefined };
+  }
+
+  /** Whether any server might be running episodes of this home. */
+  async isServed(): Promise<boolean> {
+    return Boolean(outsideServer(this.places.env) ?? (await new Registry(this.places).find()));
+  }
+
+  unknown(id: string): BadInput {
+    return new BadInput(
+      `There is no episode "${id}" in ${this.places.env.PAWL_STORE || this.places.home}. See \`pawl list\`.`,
+    );
+  }
+
+  async frozen({ setting }: Status): Promise<Frozen | undefined> {
+    return setting && this.blobs.getJson<Frozen>(setting.frozen);
+  }
+
+  async round({ id, rounds }: Status, round: number): Promise<RoundArchive> {
+    const archive = await getJson<RoundArchive>(this.store, `${keys.round(id, round)}/round.json`);
+    if (archive) return archive;
+    throw new BadInput(
+      `Round ${round} of ${id} has not finished. ${rounds > 0 ? `Name one up to ${rounds}.` : 'None has yet.'}`,
+    );
+  }
+
+  private async query(id: string): Promise<Status | undefined> {
+    const outside = outsideServer(this.places.env);
+    if (outside) {
+      const { clientFor, queryStatus } = await import('./client.js');
+      const client = clientFor(outside);
+      return queryStatus(client, id).finally(() => client.connection.close());
+    }
+    // The service has a client ready. Loading one here would take most of the command's time.
+    const service = await new Registry(this.places).find();
+    const answer = service && (await ask<Status | undefined>(service, { kind: 'status', id }));
+    answer?.socket.destroy();
+    return answer?.value;
+  }
+}

@@ -1,0 +1,105 @@
+import { hostname } from 'node:os';
+import type { Client } from '@temporalio/client';
+import type { Status } from '../../domain/status.js';
+import type { Host } from '../../episode/host.js';
+import { adoptCredentials } from '../credentials.js';
+import { outsideServer, type Target } from '../outside.js';
+import type { Places } from '../places.js';
+import { type Server, type ServerOptions, startServer } from '../server.js';
+import type { RunningWorker } from '../worker.js';
+import { type Grant, type Needs, SERVICE_IDENTITY } from './protocol.js';
+
+export type Ports = Pick<ServerOptions, 'port' | 'uiPort'>;
+
+interface Working {
+  host: Host;
+  worker: RunningWorker;
+}
+
+/**
+ * The server and the worker of one home. The worker's code takes as long to load as the server takes to start,
+ * so it is imported late, and the two happen side by side.
+ */
+export class Engine {
+  private readonly target: Promise<Target>;
+  private server?: Promise<Server>;
+  private working?: Promise<Working>;
+  private client?: Client;
+  private stopping = false;
+
+  constructor(
+    private readonly places: Places,
+    private readonly ports: Ports,
+    private readonly onFailure: (error: unknown) => void,
+  ) {
+    const outside = outsideServer(places.env);
+    this.target = outside
+      ? Promise.resolve(outside)
+      : this.superviseServer(ports.port).then(({ address }) => ({ connectionOptions: { address } }));
+    this.target.catch(onFailure);
+  }
+
+  async provide(needs: Needs): Promise<Grant> {
+    const { home, env } = this.places;
+    const adopted = adoptCredentials(env, needs.credentials ?? {});
+    if (needs.worker) {
+      const wasWorking = this.working !== undefined;
+      this.working ??= this.startWorking();
+      const { host } = await this.working;
+      if (wasWorking && needs.credentials) {
+        const { openModels } = await import('../../model/index.js');
+        host.models = await openModels({ home, env });
+      }
+    }
+    const [{ connectionOptions }, server] = await Promise.all([this.target, this.server]);
+    return { address: `${connectionOptions.address}`, uiUrl: server?.uiUrl, path: env.PATH, adopted };
+  }
+
+  /** Undefined while there is no worker to answer. */
+  async status(id: string): Promise<Status | undefined> {
+    if (!this.client) return undefined;
+    const { queryStatus } = await import('../client.js');
+    return queryStatus(this.client, id);
+  }
+
+  /** Whether an episode would advance, or a call be lost, if the worker stopped now. */
+  async hasWork(named: Set<string>): Promise<boolean> {
+    const working = await this.working?.catch(() => undefined);
+    if (!working) return false;
+    const { host, worker } = working;
+    const { hasActiveEpisode } = await import('./demand.js');
+    return (
+      worker.isBusy() || (!!this.client && (await hasActiveEpisode(this.client, host.store, named))) || worker.isBusy()
+    );
+  }
+
+  async stop(): Promise<void> {
+    this.stopping = true;
+    const working = await this.working?.catch(() => undefined);
+    await working?.worker.stop();
+    await Promise.all([working?.host.sandbox.close(), this.client?.connection.close()]);
+    await (await this.server?.catch(() => undefined))?.stop();
+  }
+
+  /** A server that dies comes back on the same port, where the worker and the commands find it again. */
+  private async superviseServer(port: number | undefined): Promise<Server> {
+    this.server = startServer({ ...this.places, ...this.ports, port });
+    const server = await this.server;
+    server.exited.then(() => (this.stopping ? undefined : this.superviseServer(server.port))).catch(this.onFailure);
+    return server;
+  }
+
+  private async startWorking(): Promise<Working> {
+    const [{ openLocalHost }, { startWorker, installRuntime }, { clientFor }] = await Promise.all([
+      import('../local-host.js'),
+      import('../worker.js'),
+      import('../client.js'),
+    ]);
+    installRuntime();
+    const [host, target] = await Promise.all([openLocalHost(this.places), this.target]);
+    const worker = await startWorker({ host, ...target, identity: `${SERVICE_IDENTITY}:${process.pid}@${hostname()}` });
+    worker.done.catch(this.onFailure);
+    this.client = clientFor(target);
+    return { host, worker };
+  }
+}

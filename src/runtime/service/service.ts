@@ -1,0 +1,108 @@
+import { randomUUID } from 'node:crypto';
+import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sleepInhibitor } from '../awake.js';
+import type { Places } from '../places.js';
+import { identify } from '../process-id.js';
+import { Engine, type Ports } from './engine.js';
+import { listen, type Needs, type Request } from './protocol.js';
+import { Registry } from './registry.js';
+
+const CHECK_EVERY_MS = 2000;
+/** How long a new service waits for the command that started it. */
+const FIRST_LEASE_MS = 15_000;
+
+export interface ServiceOptions extends Ports {
+  /** Stays up when nothing needs it. */
+  foreground: boolean;
+  /** Ends it. */
+  signal: AbortSignal;
+}
+
+/**
+ * The one process that serves a home: its embedded server and a worker. In the background it ends when no command
+ * holds a lease and no episode is active. It is registered until its process exits, so that must follow `run`.
+ */
+export class Service {
+  private readonly ending = new AbortController();
+  private readonly leases = new Set<Socket>();
+  private readonly named = new Set<string>();
+  private readonly keepAwake: (awake: boolean) => void;
+  private readonly engine: Engine;
+  private leasesGranted = 0;
+  private failure: unknown;
+
+  /** Undefined if another process serves this home. */
+  static async start(places: Places, options: ServiceOptions): Promise<Service | undefined> {
+    const token = randomUUID();
+    const { listener, port } = await listen(token, async (request, socket) => (await started)?.answer(request, socket));
+    const started = new Registry(places)
+      .claim({ ...identify(process.pid), port, token, foreground: options.foreground })
+      .then((claimed) => (claimed ? new Service(places, options) : undefined));
+    listener.unref();
+    return started;
+  }
+
+  private constructor(
+    places: Places,
+    private readonly options: ServiceOptions,
+  ) {
+    this.keepAwake = sleepInhibitor(places.env);
+    this.engine = new Engine(places, options, (error) => this.end(error));
+    options.signal.addEventListener('abort', () => this.end());
+    if (options.signal.aborted) this.end();
+  }
+
+  provide(needs: Needs) {
+    if (needs.episode) this.named.add(needs.episode);
+    return this.engine.provide(needs);
+  }
+
+  /** Serves until it is told to end or is no longer needed. Rejects if the server or the worker fails for good. */
+  async run(): Promise<void> {
+    const { signal } = this.ending;
+    while (!signal.aborted) {
+      await sleep(CHECK_EVERY_MS, undefined, { signal }).then(
+        () => this.endUnlessNeeded(),
+        () => {},
+      );
+    }
+    this.keepAwake(false);
+    await this.engine.stop();
+    if (this.failure) throw this.failure;
+  }
+
+  end(failure?: unknown): void {
+    this.failure ??= failure;
+    this.ending.abort();
+  }
+
+  private async answer(request: Request, socket: Socket): Promise<unknown> {
+    if (request.kind === 'status')
+      return this.engine.status(request.id).finally(() => setImmediate(() => socket.end()));
+    // Left without an answer, the command sees this process exit and starts the next.
+    if (this.ending.signal.aborted && !this.failure) return new Promise(() => {});
+    this.leases.add(socket);
+    this.leasesGranted++;
+    const release = async () => {
+      if (!this.leases.delete(socket)) return;
+      await this.endUnlessNeeded();
+      // The last one to leave waits for the exit, so that nothing of Pawl's outlives its command.
+      if (!this.ending.signal.aborted) socket.end();
+    };
+    socket.once('end', release).once('close', release);
+    return this.provide(request);
+  }
+
+  private async endUnlessNeeded(): Promise<void> {
+    const granted = this.leasesGranted;
+    const wasLeased = this.leases.size > 0;
+    // A server that does not answer is on its way back, and then there may well be work.
+    const hasWork = await this.engine.hasWork(this.named).catch(() => true);
+    if (this.ending.signal.aborted) return;
+    this.keepAwake(hasWork);
+    const isWanted =
+      wasLeased || granted !== this.leasesGranted || (granted === 0 && performance.now() < FIRST_LEASE_MS);
+    if (!hasWork && !isWanted && !this.options.foreground) this.end();
+  }
+}
