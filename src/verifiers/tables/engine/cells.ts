@@ -16,7 +16,7 @@ export interface Cell {
   near?: string;
 }
 
-const NULL_WORDS = `('NULL', 'null', 'NA', 'N/A', 'n/a', '\\N', 'None')`;
+const isValue = (text: string) => `${text} NOT IN ('NULL', 'null', 'NA', 'N/A', 'n/a', '\\N', 'None')`;
 const ISO_DATE = '\\d{4}[-/]\\d\\d?[-/]\\d\\d?';
 
 export function kindOfType(type: string): Kind {
@@ -30,8 +30,16 @@ function numeral(text: string, source: Source): string {
   return source.decimalComma ? `replace(${text}, ',', '.')` : text;
 }
 
-/** A CSV column has the first kind that every one of its values fits. Codes like 007 are text. */
-export async function kindOf(db: Database, source: Source, { sql, type }: Column): Promise<Kind> {
+/**
+ * A CSV column has the first kind that every one of its values in `rows` fits, and none if it has no values there.
+ * Codes like 007 are text.
+ */
+export async function kindOf(
+  db: Database,
+  source: Source,
+  { sql, type }: Column,
+  rows: string,
+): Promise<Kind | undefined> {
   if (!source.csv) return kindOfType(type);
   const spelling: [Kind, string][] = [
     ['whole number', ' *[-+]?(0|[1-9]\\d*) *'],
@@ -39,13 +47,25 @@ export async function kindOf(db: Database, source: Source, { sql, type }: Column
     ['time', ` *${ISO_DATE}([ T]\\d.*)? *`],
     ['boolean', '(?i)true|false'],
   ];
-  const values = `${source.from} WHERE ${sql} NOT IN ${NULL_WORDS}`;
-  if (!(await exists(db, values))) return 'text';
+  const values = `${rows} WHERE ${isValue(sql)}`;
+  if (!(await exists(db, values))) return undefined;
   for (const [kind, pattern] of spelling) {
     const text = kind === 'number' ? numeral(sql, source) : sql;
     if (!(await exists(db, `${values} AND NOT regexp_full_match(${text}, '${pattern}')`))) return kind;
   }
   return 'text';
+}
+
+/**
+ * A cheap test for a value that shows the kind of a CSV column, as judged from its first rows, to be misleading.
+ * Other values that do not fit do no harm: they are compared as text.
+ */
+export function surpriseOf(source: Source, { sql }: Column, kind: Kind | undefined): string {
+  if (kind === undefined) return isValue(sql);
+  if (kind !== 'whole number' && kind !== 'number') return 'false';
+  const code = `(starts_with(${sql}, '0') AND ${sql}[2] BETWEEN '0' AND '9')`;
+  const number = `TRY_CAST(${numeral(`${sql}::VARCHAR`, source)} AS DOUBLE)`;
+  return kind === 'number' ? code : `${code} OR ${number} <> round(${number})`;
 }
 
 export interface Reading {
@@ -59,7 +79,7 @@ export interface Reading {
 export function cellOf(source: Source, { sql, type }: Column, { kind, tolerance, emptyIsNull }: Reading): Cell {
   const own = kindOfType(type);
   const text = emptyIsNull && !source.csv ? `nullif(${sql}::VARCHAR, '')` : `${sql}::VARCHAR`;
-  const misfit = source.csv ? `hash(CASE WHEN ${text} NOT IN ${NULL_WORDS} THEN ${text} END)` : `hash(${text})`;
+  const misfit = source.csv ? `hash(CASE WHEN ${isValue(text)} THEN ${text} END)` : `hash(${text})`;
   const exactly = (value: string) => ({ exact: `CASE WHEN ${value} IS NULL THEN ${misfit} ELSE hash(${value}) END` });
   // A FLOAT goes through its shortest spelling: 0.1 is not 0.10000000149.
   const isNumber = own !== 'text' && own !== 'time' && type !== 'FLOAT';

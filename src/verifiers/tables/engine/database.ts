@@ -23,6 +23,8 @@ export async function withDatabase<T>(
   const instance = await DuckDBInstance.create(file ?? ':memory:', {
     access_mode: file ? 'READ_ONLY' : 'READ_WRITE',
     autoinstall_known_extensions: 'false',
+    // It turns long lists into joins, which lose the order of the rows.
+    disabled_optimizers: 'in_clause',
     memory_limit: '2GiB',
     temp_directory: `${scratch}/spill`,
     max_temp_directory_size: '16GiB',

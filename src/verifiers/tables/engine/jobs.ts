@@ -1,10 +1,10 @@
 import { messageOf } from '../../../domain/errors.js';
 import { oneLine } from '../../../domain/text.js';
-import { compareTable, type Rules, readExpected } from './compare.js';
+import { byRows, type Rules } from './compare.js';
 import { withDatabase } from './database.js';
 import { exportTable } from './export.js';
-import { reading, Unreadable } from './source.js';
-import { compareColumns, goldColumns, type SpiderRules } from './spider.js';
+import { whyUnreadable } from './source.js';
+import { byColumns, type SpiderRules } from './spider.js';
 
 /** A CSV or Parquet file, or a table of a DuckDB file. */
 export interface TableFile {
@@ -44,19 +44,12 @@ function compare(job: Job & { kind: 'compare' }, scratch: string): Promise<Answe
     try {
       const { path, table } = job.expected;
       const file = table === undefined ? path : `${scratch}/expected.parquet`;
-      if (table !== undefined) await reading(() => exportTable(path, table, file, scratch));
-      const expected = await readExpected(db, file, rules);
-      if (spider) goldColumns(expected, spider);
-      if (actual === undefined) return {};
+      if (table !== undefined) await exportTable(path, table, file, scratch);
+      const comparison = await (spider ? byColumns(db, file, spider, actual) : byRows(db, file, rules, actual));
       side = 'problem';
-      return {
-        problem: await reading(() =>
-          spider ? compareColumns(db, expected, actual, spider) : compareTable(db, expected, actual, rules),
-        ),
-      };
+      return actual === undefined ? {} : { problem: await comparison() };
     } catch (error) {
-      if (!(error instanceof Unreadable)) throw error;
-      return { [side]: `Cannot be read: ${error.message}.`, secret: error.cause ? messageOf(error.cause) : undefined };
+      return { [side]: `Cannot be read: ${whyUnreadable(error)}.`, secret: messageOf(error) };
     }
   });
 }

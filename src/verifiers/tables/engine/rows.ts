@@ -1,5 +1,5 @@
 import { nearSql, type Tolerance } from './cells.js';
-import { type Database, firstRow, numbers } from './database.js';
+import { count, type Database, firstRow, numbers } from './database.js';
 import { type Points, unpairedRows, unpairedValues } from './matching.js';
 
 /**
@@ -17,7 +17,11 @@ export interface Differences {
   mixed: number;
 }
 
-const SIDES = ['expected', 'actual'] as const;
+type Side = 'expected' | 'actual';
+/** A query for some rows of a side, each with its `key`. */
+type Rows = (side: Side) => string;
+
+const MAX_UNEVEN_CELLS = 20_000;
 
 const partsOf = (field: Field) => (field.near ? [field.exact, field.near] : [field.exact]);
 const keyOf = (columns: string[]) => `hash(${['0', ...columns]})`;
@@ -26,10 +30,17 @@ function differs({ exact, near }: Field, tolerance: Tolerance): string {
   return `(e.${exact} <> a.${exact}${near ? ` OR NOT ${nearSql(`e.${near}`, `a.${near}`, tolerance)}` : ''})`;
 }
 
+/** `pairs` sets a row `e` beside a row `a`. */
+function countDifferences(db: Database, pairs: string, fields: Field[], tolerance: Tolerance): Promise<number[]> {
+  return numbers(
+    db,
+    `SELECT ${fields.map((field) => `count(*) FILTER (WHERE ${differs(field, tolerance)})`)} FROM ${pairs}`,
+  );
+}
+
 /** Compares each row with the row in the same place. */
 export function differencesInOrder(db: Database, fields: Field[], tolerance: Tolerance): Promise<number[]> {
-  const counts = fields.map((field) => `count(*) FILTER (WHERE ${differs(field, tolerance)})`);
-  return numbers(db, `SELECT ${counts} FROM expected e POSITIONAL JOIN actual a`);
+  return countDifferences(db, 'expected e POSITIONAL JOIN actual a', fields, tolerance);
 }
 
 /** For each set of columns: whether both tables hold the same rows in them, as often, in any order. */
@@ -40,14 +51,18 @@ async function agree(db: Database, sets: string[][]): Promise<boolean[]> {
   return expected.map((sum, i) => sum === actual[i]);
 }
 
+/** A query for each `id` that the sides do not hold equally often, with the expected side's lead `n`. */
+function imbalance(id: string, rows: Rows): string {
+  const signed = `SELECT ${id} AS id, 1 AS sign FROM (${rows('expected')}) UNION ALL SELECT ${id}, -1 FROM (${rows('actual')})`;
+  return `SELECT id, sum(sign) AS n FROM (${signed}) GROUP BY id HAVING n <> 0`;
+}
+
 /** How many rows of each table have no equal in the other, judged by these columns of hashes. */
 export async function surplus(db: Database, columns: string[]): Promise<{ missing: number; unexpected: number }> {
-  const key = keyOf(columns);
+  const leads = imbalance(keyOf(columns), (side) => `FROM ${side}`);
   const [missing = 0, unexpected = 0] = await numbers(
     db,
-    `SELECT coalesce(sum(greatest(n, 0)), 0), coalesce(sum(greatest(-n, 0)), 0) FROM (
-       SELECT sum(n) AS n FROM (SELECT ${key} AS key, 1 AS n FROM expected UNION ALL SELECT ${key}, -1 FROM actual)
-       GROUP BY key)`,
+    `SELECT coalesce(sum(greatest(n, 0)), 0), coalesce(sum(greatest(-n, 0)), 0) FROM (${leads})`,
   );
   return { missing, unexpected };
 }
@@ -61,6 +76,9 @@ async function agreeingKey(db: Database, fields: Field[]): Promise<string[]> {
   );
   const hopeful = all.filter((_, i) => alone[i]);
   if ((await agree(db, [hopeful]))[0]) return hopeful;
+  // The column with the most values is the likeliest to identify a row.
+  const variety = await numbers(db, `SELECT ${all.map((column) => `approx_count_distinct(${column})`)} FROM expected`);
+  hopeful.sort((a, b) => Number(variety[all.indexOf(b)]) - Number(variety[all.indexOf(a)]));
   const key: string[] = [];
   for (const column of hopeful) if ((await agree(db, [[...key, column]]))[0]) key.push(column);
   return key;
@@ -68,60 +86,76 @@ async function agreeingKey(db: Database, fields: Field[]): Promise<string[]> {
 
 /** Compares two tables of equal length as multisets of rows. Each step runs only on what the cheaper ones left open. */
 export async function differencesInAnyOrder(db: Database, fields: Field[], tolerance: Tolerance): Promise<Differences> {
-  const byField = fields.map(() => 0);
-  if ((await agree(db, [fields.flatMap(partsOf)]))[0]) return { byField, mixed: 0 };
+  if ((await agree(db, [fields.flatMap(partsOf)]))[0]) return { byField: fields.map(() => 0), mixed: 0 };
 
   const key = await agreeingKey(db, fields);
   const open = fields.filter((field) => field.near || !key.includes(field.exact));
-  await pairBySorting(db, key, open, tolerance);
-  const [alone, inGroups] = await Promise.all(
-    ['size = 1', 'size > 1'].map((groups) => {
-      const counts = open.map(({ exact }) => `coalesce(sum(${exact}) FILTER (WHERE ${groups}), 0)`);
-      return numbers(db, `SELECT ${counts} FROM doubtful`);
-    }),
-  );
-  // Where several rows share a key, sorting may have paired them badly, so its counts are only upper bounds.
-  for (const [i, field] of open.entries()) {
-    const rest = inGroups?.[i] ? await unpaired(db, key, [field], tolerance) : 0;
-    byField[fields.indexOf(field)] = (alone?.[i] ?? 0) + rest;
+  const [repeats] = await numbers(db, `SELECT count(*) - count(DISTINCT ${keyOf(key)}) FROM expected`);
+  const keyed = (side: Side) => `SELECT ${keyOf(key)} AS key, ${open.flatMap(partsOf)} FROM ${side}`;
+  const spread = (counts: number[]) => fields.map((field) => counts[open.indexOf(field)] ?? 0);
+  if (repeats === 0) {
+    const pairs = `(${keyed('expected')}) e JOIN (${keyed('actual')}) a USING (key)`;
+    return { byField: spread(await countDifferences(db, pairs, open, tolerance)), mixed: 0 };
   }
-  const settled = byField.some(Boolean) || !inGroups?.some(Boolean);
-  return { byField, mixed: settled ? 0 : await unpaired(db, key, open, tolerance) };
+  const differences = await differencesInGroups(db, keyed, open, tolerance);
+  return { ...differences, byField: spread(differences.byField) };
 }
 
-/** Makes the table `doubtful`: each key under which sorted rows differ, its number of rows, and differences by field. */
-async function pairBySorting(db: Database, key: string[], open: Field[], tolerance: Tolerance): Promise<void> {
-  const values = open.flatMap(({ near }) => near ?? []);
-  // Sorting by coarse cells first keeps noise in one column from deciding the order. Round numbers avoid the cells' edges.
-  const width = Math.max(tolerance.absolute, 1e-9) * Math.PI;
-  const cells = values.length > 1 ? values.map((value) => `round(${value} / ${width})`) : [];
-  const sorted = (side: string) =>
-    `(SELECT ${keyOf(key)} AS key, ${open.flatMap(partsOf)} FROM ${side} ORDER BY ${['key', ...cells, ...values]})`;
-  const flags = open.map((field) => `${differs(field, tolerance)} AS ${field.exact}`);
-  await db.run(`
-    CREATE OR REPLACE TABLE pairs AS SELECT e.key, ${flags} FROM ${sorted('expected')} e POSITIONAL JOIN ${sorted('actual')} a;
-    CREATE OR REPLACE TABLE doubtful AS
-      SELECT key, count(*) AS size, ${open.map(({ exact }) => `count_if(${exact}) AS ${exact}`)} FROM pairs
-      WHERE key IN (SELECT key FROM pairs WHERE ${open.map(({ exact }) => exact).join(' OR ')}) GROUP BY key`);
-}
-
-/** Among doubtful rows that share their key: how many the best pairing by `fields` leaves over. */
-async function unpaired(db: Database, key: string[], fields: Field[], tolerance: Tolerance): Promise<number> {
+/** For rows that share keys, so that it is not plain which belongs with which. */
+async function differencesInGroups(
+  db: Database,
+  keyed: Rows,
+  fields: Field[],
+  tolerance: Tolerance,
+): Promise<Differences> {
   const values = fields.flatMap(({ near }) => near ?? []);
-  const group = keyOf([...key, ...fields.map(({ exact }) => exact)]);
-  const [expected, actual] = await Promise.all(
-    SIDES.map((side) =>
-      readGroups(
-        db,
-        `SELECT (${group} >> 11)::DOUBLE, ${values.length > 0 ? values : '0::DOUBLE'} FROM ${side}
-         WHERE ${keyOf(key)} IN (SELECT key FROM doubtful WHERE size > 1) ORDER BY ALL`,
-      ),
-    ),
+  const none = { byField: fields.map(() => 0), mixed: 0 };
+  if (values.length > 0 && tolerance.absolute > 0 && (await pairOffOnGrid(db, keyed, fields, tolerance))) return none;
+
+  const sorted = (side: Side) => `(${keyed(side)} ORDER BY ${['key', ...values]})`;
+  await db.run(
+    `CREATE TABLE misses AS SELECT e, a FROM ${sorted('expected')} e POSITIONAL JOIN ${sorted('actual')} a
+     WHERE ${fields.map((field) => differs(field, tolerance)).join(' OR ')}`,
   );
+  // Sorting may have paired rows badly, so these are upper bounds.
+  const byField = await countDifferences(db, 'misses', fields, tolerance);
+  if (!byField.some(Boolean)) return none;
+  const groups: Rows = (side) => `FROM (${keyed(side)}) WHERE key IN (SELECT e.key FROM misses)`;
+  for (const [i, field] of fields.entries())
+    if (byField[i]) byField[i] = await unpaired(db, groups, [field], tolerance);
+  return { byField, mixed: byField.some(Boolean) ? 0 : await unpaired(db, groups, fields, tolerance) };
+}
+
+/**
+ * A quick proof that the tables match, for noise far below the tolerance. Rows in one cell of a grid finer than the
+ * tolerance are equal, so only the few that noise pushed over an edge need pairing. Failing proves nothing.
+ */
+async function pairOffOnGrid(db: Database, keyed: Rows, fields: Field[], tolerance: Tolerance): Promise<boolean> {
+  // An irrational width keeps round numbers off the edges.
+  const width = tolerance.absolute * Math.SQRT1_2;
+  const snap = (value: string) =>
+    `CASE WHEN abs(${value}) < ${width * 1e15} THEN hash(round(${value} / ${width})) ELSE hash(${value}, 1) END`;
+  const cell = keyOf(['key', ...fields.flatMap(({ exact, near }) => (near ? [exact, snap(near)] : [exact]))]);
+  await db.run(`CREATE TABLE uneven AS ${imbalance(cell, keyed)} LIMIT ${MAX_UNEVEN_CELLS}`);
+  if ((await count(db, 'uneven')) === MAX_UNEVEN_CELLS) return false;
+  const strays: Rows = (side) => `FROM (${keyed(side)}) WHERE ${cell} IN (SELECT id FROM uneven)`;
+  return (await unpaired(db, strays, fields, tolerance)) === 0;
+}
+
+/** How many expected rows are left over by the best pairing of rows with one key and equal `fields`. */
+async function unpaired(db: Database, rows: Rows, fields: Field[], tolerance: Tolerance): Promise<number> {
+  const values = fields.flatMap(({ near }) => near ?? []);
+  const group = keyOf(['key', ...fields.map(({ exact }) => exact)]);
+  const read = (side: Side) =>
+    readGroups(
+      db,
+      `SELECT (${group} >> 11)::DOUBLE, ${values.length > 0 ? values : '0'} FROM (${rows(side)}) ORDER BY ALL`,
+    );
+  const actual = await read('actual');
   let left = 0;
-  for (const [id, points] of expected ?? []) {
+  for (const [id, points] of await read('expected')) {
     const [first = new Float64Array(), ...others] = points;
-    const rivals = actual?.get(id);
+    const rivals = actual.get(id);
     if (!rivals?.[0]) left += first.length;
     else if (others.length === 0) left += unpairedValues(first, rivals[0], tolerance);
     else left += unpairedRows(points, rivals, tolerance);

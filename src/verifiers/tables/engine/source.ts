@@ -1,5 +1,5 @@
 import { messageOf } from '../../../domain/errors.js';
-import { type Database, literal, pathLiteral } from './database.js';
+import { type Database, exists, literal, pathLiteral } from './database.js';
 
 export interface Column {
   name: string;
@@ -18,7 +18,7 @@ export interface Source {
   decimalComma: boolean;
 }
 
-/** Why a file is no table, in words that quote nothing from it. `cause` may quote it. */
+/** Why a file is no table, in words that quote nothing from it. */
 export class Unreadable extends Error {}
 
 const RAGGED = 'its rows have different numbers of fields; the header must be the first line';
@@ -31,20 +31,20 @@ const CAUSES: [RegExp, string][] = [
 ];
 
 /** DuckDB's messages quote the offending line, so only their cause and line number are passed on. */
-export async function reading<T>(read: () => Promise<T>): Promise<T> {
-  try {
-    return await read();
-  } catch (cause) {
-    if (cause instanceof Unreadable) throw cause;
-    const message = messageOf(cause);
-    const why = CAUSES.find(([pattern]) => pattern.test(message))?.[1] ?? 'it is damaged, or not what its name says';
-    const line = /CSV Error on Line: (\d+)/.exec(message)?.[1];
-    throw new Unreadable(line ? `${why} (line ${line})` : why, { cause });
-  }
+export function whyUnreadable(error: unknown): string {
+  if (error instanceof Unreadable) return error.message;
+  const message = messageOf(error);
+  const why = CAUSES.find(([pattern]) => pattern.test(message))?.[1] ?? 'it is damaged, or not what its name says';
+  const line = /CSV Error on Line: (\d+)/.exec(message)?.[1];
+  return line ? `${why} (line ${line})` : why;
+}
+
+export function isCsv(path: string): boolean {
+  return !/\.(parquet|pq)$/i.test(path);
 }
 
 export function openSource(db: Database, path: string): Promise<Source> {
-  return /\.(parquet|pq)$/i.test(path) ? openParquet(db, path) : openCsv(db, path);
+  return isCsv(path) ? openCsv(db, path) : openParquet(db, path);
 }
 
 async function openParquet(db: Database, path: string): Promise<Source> {
@@ -65,12 +65,15 @@ async function openCsv(db: Database, path: string): Promise<Source> {
   const columns = sniffed.getRows().map(([, name], i) => ({ name: String(name), type: 'VARCHAR', sql: `c${i}` }));
   if (columns.length === 1 && /[,;\t]/.test(columns[0]?.name ?? '')) throw new Unreadable(RAGGED);
   const layout = `delim = ${literal(delimiter)}, columns = {${columns.map(({ sql }) => `${sql}: 'VARCHAR'`)}}`;
-  return {
-    from: `read_csv(${pathLiteral(path)}, ${DIALECT}, ${layout}, auto_detect = false, hive_partitioning = false)`,
-    columns,
-    csv: true,
-    decimalComma: delimiter === ';',
-  };
+  const from = `read_csv(${pathLiteral(path)}, ${DIALECT}, ${layout}, auto_detect = false, hive_partitioning = false)`;
+  const used = [];
+  // Spreadsheets pad rows with fields that have neither a name (DuckDB makes one up) nor a value.
+  for (const column of columns) {
+    if (!/^column\d+$/.test(column.name) || (await exists(db, `${from} WHERE ${column.sql} IS NOT NULL`)))
+      used.push(column);
+  }
+  if (used.length === 0) throw new Unreadable('it is empty');
+  return { from, columns: used, csv: true, decimalComma: delimiter === ';' };
 }
 
 export function findColumn(source: Source, name: string): Column | undefined {

@@ -1,6 +1,6 @@
 import { oneLine, plural } from '../../../domain/text.js';
 import { kindOfType, nearSql } from './cells.js';
-import type { Expected } from './compare.js';
+import type { Comparison } from './compare.js';
 import { count, type Database, exists, firstRow } from './database.js';
 import { type Column, openSource, type Source, Unreadable } from './source.js';
 
@@ -21,34 +21,30 @@ function vectorOf({ sql, type }: Column): { family: string; value: string } {
   return { family: 'number', value: `nullif(${sql}::DOUBLE, 'NaN'::DOUBLE)` };
 }
 
-export function goldColumns({ columns }: Expected, { columnIndices }: SpiderRules): Column[] {
-  if (columnIndices.length === 0) return columns;
-  return columnIndices.map((index) => {
-    const column = columns.at(index);
+/** Reads the gold table. The file at `actualPath` matches if each listed gold column has the values of one of its own. */
+export async function byColumns(db: Database, path: string, rules: SpiderRules, actualPath = ''): Promise<Comparison> {
+  const source = await openSource(db, path);
+  const listed = rules.columnIndices.map((index) => {
+    const column = source.columns.at(index);
     if (!column) throw new Unreadable(`it has no column at index ${index}`);
     return column;
   });
-}
+  const golds = await profile(db, source, listed.length > 0 ? listed : source.columns);
+  const goldRows = await count(db, source.from);
 
-/** What is wrong with the table at `path`, or undefined if each listed gold column matches one of its columns. */
-export async function compareColumns(
-  db: Database,
-  expected: Expected,
-  path: string,
-  rules: SpiderRules,
-): Promise<string | undefined> {
-  const actual = await openSource(db, path);
-  const rows = await count(db, actual.from);
-  if (rows !== expected.rows) return `Has ${plural(rows, 'row')}; expected ${expected.rows}.`;
-
-  const predicted = await profile(db, actual, actual.columns);
-  const unmatched = [];
-  for (const gold of await profile(db, expected.source, goldColumns(expected, rules))) {
-    let matched = false;
-    for (const other of predicted) matched ||= await match(db, gold, other, rules.ignoreOrder);
-    if (!matched) unmatched.push(`"${oneLine(gold.name, 80)}"`);
-  }
-  return unmatched.length > 0 ? `No column has the values of ${unmatched.join(', ')}.` : undefined;
+  return async () => {
+    const actual = await openSource(db, actualPath);
+    const rows = await count(db, actual.from);
+    if (rows !== goldRows) return `Has ${plural(rows, 'row')}; expected ${goldRows}.`;
+    const predicted = await profile(db, actual, actual.columns);
+    const unmatched = [];
+    for (const gold of golds) {
+      let matched = false;
+      for (const other of predicted) matched ||= await match(db, gold, other, rules.ignoreOrder);
+      if (!matched) unmatched.push(`"${oneLine(gold.name, 80)}"`);
+    }
+    return unmatched.length > 0 ? `No column has the values of ${unmatched.join(', ')}.` : undefined;
+  };
 }
 
 type Profile = Awaited<ReturnType<typeof profile>>[number];

@@ -1,0 +1,93 @@
+import { cellOf, type Kind, kindOf, type Reading, surpriseOf } from './cells.js';
+import { count, type Database, exists, numbers } from './database.js';
+import type { Field } from './rows.js';
+import type { Column, Source } from './source.js';
+
+/*
+ * The tables `expected` and `actual` hold the rows of the two files, in order, as hashes and numbers alone.
+ */
+
+export type Settings = Omit<Reading, 'kind'>;
+
+export interface Expected {
+  source: Source;
+  columns: (Column & { kind: Kind })[];
+  fields: Field[];
+  settings: Settings;
+  /** A small file can unpack into any number of rows, so the candidate's is read only this far. */
+  maxRows: number;
+}
+
+const SAMPLE_ROWS = 2048;
+
+const allNull = (columns: Column[]) => columns.map(({ sql }) => `${sql} IS NULL`).join(' AND ');
+
+function selection(source: Source, columns: Expected['columns'], settings: Settings) {
+  const cells = columns.map((column) => cellOf(source, column, { ...settings, kind: column.kind }));
+  const selected = [
+    ...cells.flatMap(({ exact, near }, i) => [`${exact} AS h${i}`, ...(near ? [`${near} AS v${i}`] : [])]),
+    `${allNull(columns)} AS only_nulls`,
+    `${source.csv ? allNull(source.columns) : 'false'} AS empty_line`,
+  ];
+  return { selected, fields: cells.map(({ near }, i) => ({ exact: `h${i}`, near: near && `v${i}` })) };
+}
+
+/** Kinds are judged from the first rows, and again from all rows if a later one proves that wrong. */
+export async function loadExpected(
+  db: Database,
+  source: Source,
+  chosen: Column[],
+  settings: Settings,
+): Promise<Expected> {
+  const judgingBy = async (rows: string) => {
+    await db.run(`CREATE OR REPLACE TABLE sample AS FROM ${rows}`);
+    const columns = [];
+    const surprises = ['false'];
+    for (const column of chosen) {
+      const kind = await kindOf(db, source, column, 'sample');
+      columns.push({ ...column, kind: kind ?? 'text' });
+      if (source.csv) surprises.push(surpriseOf(source, column, kind));
+    }
+    const { selected, fields } = selection(source, columns, settings);
+    await db.run(
+      `CREATE OR REPLACE TABLE expected AS SELECT ${selected}, ${surprises.join(' OR ')} AS surprise FROM ${source.from}`,
+    );
+    return { source, columns, fields, settings, maxRows: (await count(db, 'expected')) * 2 + 100_000 };
+  };
+  const expected = await judgingBy(`${source.from} LIMIT ${SAMPLE_ROWS}`);
+  return (await exists(db, 'expected WHERE surprise')) ? judgingBy(source.from) : expected;
+}
+
+/** `columns` are the counterparts of the expected table's. */
+export async function loadActual(
+  db: Database,
+  source: Source,
+  columns: Expected['columns'],
+  expected: Expected,
+): Promise<void> {
+  const { selected } = selection(source, columns, expected.settings);
+  await db.run(`CREATE TABLE actual AS SELECT ${selected} FROM ${source.from} LIMIT ${expected.maxRows + 1}`);
+}
+
+async function measure(db: Database, side: string) {
+  const [loaded = 0, certain = 0, nulls = 0] = await numbers(
+    db,
+    `SELECT count(*), coalesce(max(rowid) FILTER (WHERE NOT empty_line) + 1, 0), count(*) FILTER (WHERE only_nulls) FROM ${side}`,
+  );
+  return { side, loaded, certain, certainNulls: nulls - (loaded - certain) };
+}
+
+/**
+ * Empty lines at the end of a CSV file are a spreadsheet's padding or rows of NULLs, and nothing tells which.
+ * So they stay only as far as the other table has rows of NULLs to set against them. Returns the numbers of rows.
+ */
+export async function dropPadding(db: Database): Promise<{ expected: number; actual: number; loaded: number }> {
+  const sides = [await measure(db, 'expected'), await measure(db, 'actual')] as const;
+  const wantedNulls = Math.max(...sides.map(({ certainNulls }) => certainNulls));
+  const trim = async ({ side, loaded, certain, certainNulls }: (typeof sides)[number]) => {
+    const kept = Math.min(loaded, certain + wantedNulls - certainNulls);
+    if (kept < loaded) await db.run(`DELETE FROM ${side} WHERE rowid >= ${kept}`);
+    return kept;
+  };
+  return { expected: await trim(sides[0]), actual: await trim(sides[1]), loaded: sides[1].loaded };
+}
