@@ -1,2 +1,3 @@
 export * from './command.js';
+export { openSandbox } from './sandbox.js';
 export { mask, secretsOf } from './secrets.js';

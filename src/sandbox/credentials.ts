@@ -1,0 +1,42 @@
+import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import { entriesOf, realPaths } from './paths.js';
+
+/** Where package managers and version control keep tokens, or URLs with passwords in them. */
+const CREDENTIAL_FILE =
+  /^(\.?(npmrc|yarnrc(\.yml)?|netrc|pypirc|condarc|mambarc|gemrc|gitconfig)|\.git-credentials|\.env|environment|credentials(\.\w+)?|pip\.conf|uv\.toml|auth\.(json|toml|conf)|gradle\.properties|settings(-security)?\.xml)$/;
+const CREDENTIAL_FOLDER = /^(\.ssh|\.aws|\.gnupg|auth\.conf\.d|condarc\.d)$/;
+
+/** The bulk of a toolchain, in which no tool looks for its settings. */
+const BULK = /^(\.git|bin|shims|lib|lib64|libexec|share|include|src|pkg|pkgs|test|api|man|plugins|conda-meta|Cellar)$/;
+/** As deep as nvm's versions/node/VERSION/etc/npmrc. */
+const TOOLCHAIN_DEPTH = 5;
+
+/** Credential files in a toolchain, as real paths. */
+export function toolchainCredentials(folder: string, depth = TOOLCHAIN_DEPTH): string[] {
+  return entriesOf(folder).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (isCredential(entry.name, entry.isDirectory())) return realPaths([path]);
+    if (entry.name === '.git') return realPaths([join(path, 'config')]);
+    return entry.isDirectory() && depth > 1 && !BULK.test(entry.name) ? toolchainCredentials(path, depth - 1) : [];
+  });
+}
+
+/**
+ * Credential files in a folder such as /etc, and all that not every user may read. Permissions do not hide those from
+ * a command, which has the worker's user and groups: root's, perhaps.
+ */
+export function systemCredentials(folder: string): string[] {
+  return entriesOf(folder).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (isCredential(entry.name, entry.isDirectory())) return realPaths([path]);
+    if (entry.isSymbolicLink()) return [];
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (stats && !(stats.mode & 0o004)) return [path];
+    return entry.isDirectory() ? systemCredentials(path) : [];
+  });
+}
+
+function isCredential(name: string, isFolder: boolean): boolean {
+  return (isFolder ? CREDENTIAL_FOLDER : CREDENTIAL_FILE).test(name);
+}

@@ -1,0 +1,89 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { json } from 'node:stream/consumers';
+import type { Programs } from './programs.js';
+
+/** Below the ports that the kernel hands out, and none that a test suite is likely to want. */
+const PROXY_PORT = 31280;
+const PROXY_URL = `http://127.0.0.1:${PROXY_PORT}`;
+const PROXY_VARIABLES = {
+  ...Object.fromEntries(
+    Object.entries({ HTTP: PROXY_URL, HTTPS: PROXY_URL, ALL: PROXY_URL, NO: 'localhost,127.0.0.1,::1' })
+      .map(([scheme, value]) => [`${scheme}_PROXY`, value] as const)
+      .flatMap(([name, value]) => [name, name.toLowerCase()].map((spelling) => [spelling, value])),
+  ),
+  NODE_USE_ENV_PROXY: '1',
+  JAVA_TOOL_OPTIONS: ['http', 'https']
+    .map((scheme) => `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${PROXY_PORT}`)
+    .concat('-Daether.connector.http.useSystemProperties=true')
+    .join(' '),
+};
+
+export interface Loopback {
+  /** Goes in front of a program to run it on this network. */
+  enter: string[];
+  variables: Record<string, string>;
+  refused: ReadonlySet<string>;
+  close(): Promise<void>;
+}
+
+/** The id on this host of the first process of a sandbox, from bubblewrap's --info-fd. */
+export async function firstProcess(info: Readable): Promise<number> {
+  return ((await json(info)) as { 'child-pid': number })['child-pid'];
+}
+
+/**
+ * A network namespace that sandboxes can join. One process of Pawl's keeps it alive, out of their sight. If `hosts`
+ * may be reached, that process also relays a port of the private loopback to the proxy.
+ */
+export async function openLoopback(hosts: string[], programs: Programs, env: NodeJS.ProcessEnv): Promise<Loopback> {
+  if (hosts.length === 0) return { ...(await hold('echo ready >&2', programs)), variables: {}, refused: new Set() };
+
+  // In /tmp, because a socket's path must be short.
+  const folder = await mkdtemp('/tmp/pawl-proxy-');
+  const path = join(folder, 'socket');
+  const proxy = await (await import('../proxy.js')).startProxy(hosts, { env, listen: { path } });
+  const closeProxy = () => {
+    proxy.close();
+    return rm(folder, { recursive: true, force: true });
+  };
+  try {
+    const listen = `TCP-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork,backlog=512,max-children=1024,nodelay`;
+    const { enter, close } = await hold(`"$0" -d -d -b 65536 -t 60 ${listen} UNIX-CONNECT:${path} &`, programs);
+    return { enter, variables: PROXY_VARIABLES, refused: proxy.refused, close: () => close().then(closeProxy) };
+  } catch (error) {
+    await closeProxy();
+    throw error;
+  }
+}
+
+/** Runs `script` in new namespaces, which last until its standard input closes: at the latest, with the worker. */
+async function hold(script: string, { bwrap, bash, socat, nsenter }: Programs) {
+  const namespaces = ['--unshare-user', '--unshare-net', '--unshare-pid', '--as-pid-1', '--cap-drop', 'ALL'];
+  const holder = spawn(
+    bwrap,
+    [...namespaces, '--dev-bind', '/', '/', '--info-fd', '3', bash, '--norc', '-c', `${script}\nread -r`, socat],
+    { env: {}, cwd: '/', detached: true, stdio: ['pipe', 'ignore', 'pipe', 'pipe'] },
+  );
+  const closed = once(holder, 'close');
+  const close = async () => {
+    holder.stdin?.destroy();
+    await closed;
+  };
+  const ready = new Promise<void>((resolve, reject) => {
+    let log = '';
+    holder.stderr?.on('data', (bytes) => {
+      log = (log + bytes).slice(-1000);
+      if (/ready|listening on/.test(log)) resolve();
+      else if (/ E |^bash: /m.test(log)) close();
+    });
+    closed.then(() => reject(new Error(`The sandbox could not make a private network: ${log.trim()}`)), reject);
+  });
+  const pid = firstProcess(holder.stdio[3] as Readable);
+  pid.catch(() => {});
+  await ready;
+  return { enter: [nsenter, '--target', String(await pid), '--user', '--net', '--preserve-credentials', '--'], close };
+}

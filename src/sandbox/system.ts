@@ -1,0 +1,73 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, isAbsolute, join, resolve } from 'node:path';
+import { systemCredentials, toolchainCredentials } from './credentials.js';
+import { isWithin, outermost, realPaths } from './paths.js';
+import { findToolchains } from './toolchains.js';
+
+const FOLDERS = [
+  ...['/usr', '/bin', '/sbin', '/etc', '/nix/store'],
+  ...(process.platform === 'darwin'
+    ? ['/System/Library', '/System/Cryptexes', '/System/Volumes/Preboot', '/Library/Developer', '/Library/Frameworks']
+        .concat(['/Library/Apple', '/Library/Java', '/Applications/Xcode.app', '/var/select', '/var/db/timezone'])
+        .concat(['/var/db/xcode_select_link', '/var/db/dyld'])
+    : ['/lib', '/lib32', '/lib64', '/sys/devices/system', '/var/lib/texmf', '/var/cache/fontconfig']),
+];
+const SETTINGS_FOLDERS = ['/etc', '/usr/etc', '/usr/local/etc'];
+
+const CERTIFICATE_VARIABLES = [
+  ...['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NIX_SSL_CERT_FILE', 'NODE_EXTRA_CA_CERTS', 'REQUESTS_CA_BUNDLE', 'PIP_CERT'],
+  ...['CURL_CA_BUNDLE', 'GIT_SSL_CAINFO', 'CARGO_HTTP_CAINFO'],
+];
+const PLAIN_VARIABLE = /^(LANG|LC_[A-Z]+|TZ|RUSTUP_TOOLCHAIN|(PYENV|RBENV|NODENV|GOENV)_VERSION)$/;
+
+/** What every command gets of this host. */
+export interface System {
+  userHome: string;
+  readable: string[];
+  /** Real paths that stay unreadable wherever they lie: credential files and Pawl's own data. */
+  hidden: string[];
+  searchPath: string[];
+  variables: Record<string, string>;
+}
+
+export function surveySystem(pawlHome: string, env: NodeJS.ProcessEnv): System {
+  const [userHome = '/'] = realPaths([env.HOME ?? homedir()]);
+  const system = FOLDERS.filter((folder) => existsSync(folder));
+  const closed = realPaths([pawlHome, env.PAWL_STORE ?? '']);
+  const toolchains = findToolchains(env, { userHome, system, closed });
+  const certificates = CERTIFICATE_VARIABLES.flatMap((name) => env[name]?.split(delimiter) ?? [])
+    .filter((path) => isAbsolute(path) && existsSync(path))
+    .map((path) => resolve(path))
+    .filter((path) => !isWithin(userHome, path));
+  const passed = Object.entries(env).filter(
+    (entry): entry is [string, string] =>
+      entry[1] !== undefined && (PLAIN_VARIABLE.test(entry[0]) || CERTIFICATE_VARIABLES.includes(entry[0])),
+  );
+  return {
+    userHome,
+    readable: outermost([...system, ...toolchains.paths, ...certificates, ...realPaths(certificates)]),
+    hidden: outermost([
+      ...closed,
+      ...realPaths(SETTINGS_FOLDERS).flatMap(systemCredentials),
+      ...realPaths(toolchains.paths).flatMap((path) => toolchainCredentials(path)),
+    ]),
+    searchPath: toolchains.searchPath,
+    variables: { LANG: 'C.UTF-8', ...Object.fromEntries(passed), ...toolchains.variables },
+  };
+}
+
+/** The whole environment of a command whose HOME and TMPDIR are at these paths. */
+export function environmentOf(system: System, { home, tmp }: { home: string; tmp: string }): Record<string, string> {
+  // Last, so that nothing left in HOME can take the place of a toolchain's program.
+  const installedBySetup = ['.local/bin', '.cargo/bin', 'go/bin'].map((folder) => join(home, folder));
+  return {
+    ...system.variables,
+    PATH: [...new Set([...system.searchPath, '/usr/bin', '/bin', ...installedBySetup])].join(delimiter),
+    HOME: home,
+    TMPDIR: tmp,
+    USER: 'pawl',
+    LOGNAME: 'pawl',
+    TERM: 'dumb',
+  };
+}

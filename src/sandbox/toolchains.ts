@@ -1,0 +1,91 @@
+import { existsSync } from 'node:fs';
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { ancestors, entriesOf, isWithin, outermost, realPaths } from './paths.js';
+
+/** Folders that hold nothing but toolchains: where each usually is, from the home folder, and the variable for it. */
+const HOMES: [usual: string, variable?: string][] = [
+  ['.nvm', 'NVM_DIR'],
+  ['.volta', 'VOLTA_HOME'],
+  ['.local/share/fnm', 'FNM_DIR'],
+  ['.nodenv', 'NODENV_ROOT'],
+  ['.pyenv', 'PYENV_ROOT'],
+  ['.local/share/uv/python', 'UV_PYTHON_INSTALL_DIR'],
+  ['.rustup', 'RUSTUP_HOME'],
+  ['.rbenv', 'RBENV_ROOT'],
+  ['.goenv', 'GOENV_ROOT'],
+  ['.sdkman/candidates'],
+  ['.elan', 'ELAN_HOME'],
+  ['.ghcup'],
+  ['.asdf', 'ASDF_DATA_DIR'],
+  ['.local/share/mise', 'MISE_DATA_DIR'],
+  ['/opt/homebrew'],
+  ['/home/linuxbrew/.linuxbrew'],
+];
+const HOMES_BY_VARIABLE = ['JAVA_HOME', 'GOROOT', 'CONDA_PREFIX', 'DOTNET_ROOT'];
+
+/** The folder above `bin` is one installation if it has one of these: conda, a venv, a JDK, Go, Node, Maven. */
+const INSTALLATION_MARKS = ['conda-meta', 'pyvenv.cfg', 'lib/jrt-fs.jar', 'pkg/tool', 'include/node', 'bin/m2.conf'];
+/** Any other folder above `bin` may hold anything, and only these parts of it are opened. */
+const PREFIX_PARTS = ['bin', 'lib', 'lib64', 'libexec', 'include', 'share'];
+
+export interface Toolchains {
+  /** What commands may read, besides the system's folders. */
+  paths: string[];
+  /** The entries of PATH that commands can use. */
+  searchPath: string[];
+  /** What points version managers at their folders, now that HOME is another. */
+  variables: Record<string, string>;
+}
+
+/** `system`: folders that commands read anyway. `closed`: real paths that no toolchain may lie in. */
+export function findToolchains(
+  env: NodeJS.ProcessEnv,
+  { userHome, system, closed }: { userHome: string; system: string[]; closed: string[] },
+): Toolchains {
+  const isTooWide = (path: string) => [userHome, ...closed].some((inner) => isWithin(inner, path)) || path === '/tmp';
+  const homes = [
+    ...HOMES.map(([usual, variable]) => ({ variable, path: (variable && env[variable]) || resolve(userHome, usual) })),
+    ...HOMES_BY_VARIABLE.map((variable) => ({ variable, path: env[variable] ?? '' })),
+  ].filter(({ path }) => isAbsolute(path) && realPaths([path]).some((real) => !isTooWide(real)));
+
+  const open = realPaths([...system, ...homes.map(({ path }) => path)]);
+  const isOpen = (path: string) => open.some((folder) => isWithin(path, folder));
+  // A repository in the home folder itself tracks dotfiles; it does not make all below it a checkout.
+  const isCheckout = (folder: string) => !isWithin(userHome, folder) && existsSync(join(folder, '.git'));
+  const mayOpen = (path: string) =>
+    !isTooWide(path) &&
+    !closed.some((folder) => isWithin(path, folder)) &&
+    ![path, ...ancestors(path)].some(isCheckout) &&
+    !entriesOf(path).some((entry) => entry.isDirectory() && isCheckout(join(path, entry.name)));
+
+  const searchPath = [...new Set((env.PATH ?? '').split(delimiter).filter(isAbsolute))]
+    .map((folder) => resolve(folder))
+    .filter((folder) => realPaths([folder]).some((real) => isOpen(real) || mayOpen(real)));
+  const programs = [...new Set(realPaths(searchPath))].flatMap((folder) => [folder, ...linkedPrograms(folder)]);
+  const installed = [...new Set(programs)]
+    .filter((path) => !isOpen(path) && mayOpen(path))
+    .flatMap((path) => [path, ...realPaths(installationOf(path, userHome)).filter(mayOpen)]);
+
+  return {
+    paths: outermost([...homes.map(({ path }) => resolve(path)), ...searchPath, ...installed]),
+    searchPath,
+    variables: Object.fromEntries(homes.flatMap(({ variable, path }) => (variable ? [[variable, path]] : []))),
+  };
+}
+
+/** Where the symlinks in a folder of programs lead: to another `bin` folder, or to a single file. */
+function linkedPrograms(folder: string): string[] {
+  const links = entriesOf(folder).filter((entry) => entry.isSymbolicLink());
+  return realPaths(links.map(({ name }) => join(folder, name)))
+    .filter((target) => dirname(target) !== folder && !existsSync(`${target}/`))
+    .map((file) => (basename(dirname(file)) === 'bin' ? dirname(file) : file));
+}
+
+function installationOf(programs: string, userHome: string): string[] {
+  const prefix = dirname(programs);
+  if (!['bin', 'sbin', 'condabin'].includes(basename(programs)) || isWithin(userHome, prefix)) return [];
+  // ~/.local/share is where applications keep their data and keys.
+  if (prefix === join(userHome, '.local')) return [join(prefix, 'lib')];
+  if (INSTALLATION_MARKS.some((mark) => existsSync(join(prefix, mark)))) return [prefix];
+  return PREFIX_PARTS.map((part) => join(prefix, part));
+}

@@ -1,0 +1,56 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { addAbortListener } from 'node:events';
+import { Semaphore } from 'async-mutex';
+import type { Turn } from './command.js';
+import type { HostLock } from './host-lock.js';
+
+/**
+ * Who may run now: first one of this worker's slots, then the host's lock. Nobody holds the lock while waiting for a
+ * slot, and work inside a turn shares that turn, so no order of calls can deadlock.
+ */
+export class Turns {
+  readonly #slots: Semaphore;
+  readonly #lock: HostLock;
+  readonly #current = new AsyncLocalStorage<{ open: boolean }>();
+
+  constructor(slots: number, lock: HostLock) {
+    this.#slots = new Semaphore(slots);
+    this.#lock = lock;
+  }
+
+  async take<T>({ exclusive = false, signal }: Turn, work: () => Promise<T>): Promise<T> {
+    signal?.throwIfAborted();
+    if (this.#current.getStore()?.open) return work();
+    const freeSlot = await this.#slot(signal);
+    try {
+      const unlock = await this.#lock.acquire(exclusive, signal);
+      return await work().finally(unlock);
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw error;
+    } finally {
+      freeSlot();
+    }
+  }
+
+  /** As `take`, for work that may ask for turns of its own. */
+  share<T>(turn: Turn, work: () => Promise<T>): Promise<T> {
+    return this.take(turn, () => {
+      const current = { open: true };
+      return this.#current.run(current, work).finally(() => {
+        current.open = false;
+      });
+    });
+  }
+
+  #slot(signal?: AbortSignal): Promise<() => void> {
+    return new Promise((resolve, reject) => {
+      const listener = signal && addAbortListener(signal, () => reject(signal.reason));
+      this.#slots.acquire().then(([, free]) => {
+        listener?.[Symbol.dispose]();
+        if (signal?.aborted) free();
+        else resolve(free);
+      }, reject);
+    });
+  }
+}
