@@ -1,0 +1,58 @@
+import { writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import type { Command } from 'commander';
+import { packagePath } from '../paths.js';
+import { placesOf } from '../runtime/places.js';
+import { readSpec } from '../spec/index.js';
+import { call, calls, say, startStandIn } from '../stand-in/index.js';
+import { installExample, loadExample } from './demo-example.js';
+import { runEpisode } from './follow.js';
+import { DEFAULT_SPEC, jsonOption } from './options.js';
+import { field, shellWord } from './view/phrases.js';
+import { type Line, print, styled } from './view/terminal.js';
+
+export function define(command: Command): void {
+  command
+    .argument('[example]', 'circles, math, data or security', 'circles')
+    .addOption(jsonOption('the last status'))
+    .action(demo);
+}
+
+async function demo(name: string, { json }: { json?: boolean }): Promise<void> {
+  const stream = json ? process.stderr : process.stdout;
+  const example = await loadExample(name);
+  const disclosure = [
+    styled('yellow', "The model's replies are scripted: no key is used, and the dollars are only counted."),
+    'The code that they write, the sandbox, the verifier and every score are real.',
+  ];
+  print([...field('Demo', example.about, ...disclosure), ''], stream);
+
+  const { repo, ...places } = await installExample(name, example, placesOf(process.env));
+  const standIn = await startStandIn({ script: example.default({ say, call, calls }), keepRequests: false });
+  try {
+    // Kept in the demo's home, so that no worker started there later, with a real key, can spend on this episode.
+    await writeFile(join(places.home, 'providers.yaml'), `anthropic:\n  baseUrl: ${standIn.url}\n`);
+    const [id, spec] = [`demo-${name}`, join(repo, DEFAULT_SPEC)];
+    const status = await runEpisode(places, { id, input: await readSpec(spec), json });
+    if (status.state === 'ended') print(['', ...farewell(id, places.home, spec)], stream);
+    // The episode outlives a failed agent, so a broken script would otherwise pass for a poor model.
+    if (standIn.rejections.length > 0) throw new Error(`The stand-in refused a request: ${standIn.rejections[0]}`);
+  } finally {
+    await standIn.close();
+  }
+}
+
+function farewell(id: string, home: string, spec: string): Line[] {
+  const inHome = `PAWL_HOME=${shellWord(home)} ${pawlCommand()}`;
+  return [
+    ...field('Temporal UI', `${inHome} up`, `then open ${id} in the UI at the address that it prints`),
+    ...field('Report', `${inHome} report ${id} --out report.html`),
+    ...field('Real run', `ANTHROPIC_API_KEY=... ${pawlCommand()} run ${shellWord(spec)}`),
+  ];
+}
+
+/** From a clone or through npx, there is no `pawl` on the PATH. */
+function pawlCommand(): string {
+  const isInstalled = basename(process.argv[1] ?? '') === 'pawl' && !process.env.npm_command;
+  return isInstalled ? 'pawl' : `node ${shellWord(packagePath('bin/pawl.js'))}`;
+}
