@@ -86,9 +86,9 @@ function unknownKey(key: string, schema: z.core.$ZodType | undefined): string {
   if (key.includes(':')) return 'Unknown key. Put a space after the colon.';
   if (/^\s/.test(key)) return 'Unknown key: it starts with an invisible character. Indent with plain spaces.';
   const home = homeOf(key, schema);
-  const guess = nearest(key, keys);
   if (home === undefined) return `Unknown key. ${suggest(key, keys)}`;
-  return `Unknown key here. It belongs ${home}.${guess ? ` Or did you mean "${guess}"?` : ''}`;
+  if (nearest(key, keys) === undefined) return `Unknown key here. It belongs ${home}.`;
+  return `Unknown key. ${suggest(key, keys)} If not, it belongs ${home}.`;
 }
 
 function keysOf(schema: z.core.$ZodType | undefined): string[] {

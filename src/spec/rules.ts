@@ -16,6 +16,8 @@ const WORKER_CREDENTIAL = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|TEMPO
 /** A password in any URL, or a user name in a web one, where it is often a token. */
 const CREDENTIALS_IN_URL = /^(https?:\/\/[^/]*@|[a-z+]+:\/\/[^/@]*:[^/]*@)/i;
 
+const COMMAND_KEYS = new Set<unknown>(['setup', 'run', 'produce', 'ready']);
+
 const fault = (place: Place, message: string): Fault => ({ place, message });
 
 /** What is wrong between the fields of a spec whose fields are each right. */
@@ -24,6 +26,7 @@ export function* brokenRules(spec: Spec, preset: Preset | undefined): Generator<
   yield* acceptanceRules(spec, preset);
   yield* locationRules(spec);
   yield* secretRules(spec);
+  yield* textRules(spec);
   yield* roleRules(spec);
   const { maxSamples, errorRate } = spec.noise;
   if (maxSamples < leastPairs(errorRate)) {
@@ -124,9 +127,21 @@ function* secretRules(spec: Spec): Generator<Fault> {
       `${name} is the worker's own credential and never leaves it. Pass a separate key by another name.`,
     );
   }
-  for (const [key, value] of Object.entries(spec)) {
-    if (!/\bsk-ant-[\w-]{20}/.test(JSON.stringify(value))) continue;
-    yield fault([key], 'This holds an API key, which would be kept in the history. Set it on the worker instead.');
+}
+
+function* textRules(value: unknown, place: Place = []): Generator<Fault> {
+  if (typeof value === 'object' && value !== null) {
+    for (const [key, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+      yield* textRules(child, [...place, key]);
+    }
+  }
+  if (typeof value !== 'string') return;
+  if (/\bsk-ant-[\w-]{20}/.test(value)) {
+    yield fault(place, 'This holds an API key, which would be kept in the history. Set it on the worker instead.');
+  }
+  if (value.includes('\0')) yield fault(place, 'This holds a NUL character. Remove it.');
+  if (COMMAND_KEYS.has(place.at(-1)) && value.includes('\u00a0')) {
+    yield fault(place, 'This holds a no-break space, at which a shell does not split words. Type a plain space.');
   }
 }
 

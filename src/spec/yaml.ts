@@ -22,6 +22,13 @@ const REWORDED: Partial<Record<YAMLError['code'], string>> = {
   RESOURCE_EXHAUSTION: 'It nests too deeply. Look for stray brackets.',
 };
 
+/** What pasting leaves in a file. The parser's own words for these point elsewhere. */
+const PASTED: [pattern: RegExp, message: string][] = [
+  [/^```/m, 'This is a Markdown code fence. Remove it and the one that closes it.'],
+  [/^ *\/\//m, 'A comment starts with "#", not "//".'],
+  [/(?:^ *|[:-])\u00a0/m, 'There is a no-break space here, as web pages use. Type a plain space.'],
+];
+
 export interface Source {
   value: unknown;
   /** The line of the value at `place`, or of the nearest section around it that the text has. */
@@ -38,7 +45,10 @@ export function parseYaml(text: string, file: string): Source {
   };
 
   const [error] = [...document.errors, ...document.warnings];
-  if (error) throw refuse(error.pos[0], REWORDED[error.code] ?? `${error.message}. ${FIXES[error.code] ?? QUOTE}`);
+  if (error) {
+    for (const [pattern, message] of PASTED) if (pattern.test(text)) throw refuse(text.search(pattern), message);
+    throw refuse(error.pos[0], REWORDED[error.code] ?? `${error.message}. ${FIXES[error.code] ?? QUOTE}`);
+  }
   const anchors = new Set<string | undefined>();
   visit(document, {
     Value: (_, node) => void anchors.add(node.anchor),
