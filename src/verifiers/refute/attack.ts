@@ -1,0 +1,29 @@
+/** The program that runs in the sandbox: `node attack.js JOB` prints a line of JSON whenever it knows more of a claim. */
+import { readFile } from 'node:fs/promises';
+import { parseClaims } from './parse.js';
+import { type Outcome, search } from './search.js';
+
+export interface Job {
+  source: string;
+  points: number;
+  seed: number;
+  solver: boolean;
+}
+
+export type Report = Outcome & { name: string };
+
+const job = JSON.parse(await readFile(process.argv[2] ?? '', 'utf8')) as Job;
+const report = (line: Report) => console.log(JSON.stringify(line));
+
+// The solver comes last, so that all the rest stands if it runs out of time or memory.
+const survivors = parseClaims(job.source).filter((claim) => {
+  const outcome = search(claim, job);
+  report({ name: claim.name, ...outcome });
+  return !outcome.refuted && !outcome.exhausted;
+});
+
+if (job.solver && survivors.length > 0) {
+  const solver = new (await import('./solver.js')).Solver();
+  for (const claim of survivors) report({ name: claim.name, ...(await solver.attack(claim)) });
+  await solver.close();
+}

@@ -1,0 +1,98 @@
+import { writeFile } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { toMs } from '../../domain/duration.js';
+import type { Case } from '../../domain/record.js';
+import type { StageOf } from '../../domain/stages/index.js';
+import { plural } from '../../domain/text.js';
+import { describeExit, succeeded } from '../../sandbox/index.js';
+import { installLineIfMissing, ownProgram } from '../own-program.js';
+import type { Finding, StageContext, Verifier } from '../verifier.js';
+import type { Job, Report } from './attack.js';
+import { type Claim, SYNTAX } from './language.js';
+import { parseClaims } from './parse.js';
+import { BadClaims } from './tokens.js';
+
+type Stage = StageOf<'refute'>;
+
+export const verify: Verifier<Stage> = async (stage, context) => ({
+  ...(await examine(stage, context)),
+  property: `The claims in ${stage.claims} were not refuted. That proves neither them nor the proof.`,
+});
+
+async function examine(stage: Stage, context: StageContext): Promise<Finding> {
+  const install = stage.solver ? installLineIfMissing('z3-solver') : undefined;
+  if (install) {
+    return {
+      status: 'unscored',
+      broken: true,
+      summary: `Z3 is missing. Run \`${install}\`, or set \`solver: false\`.`,
+    };
+  }
+  const file = await context.repository.readFile(context.tree, posix.normalize(stage.claims));
+  if (!file) {
+    const summary = `${stage.claims} is missing. State the proof's checkable claims in it, or say in a comment that it has none.`;
+    return { status: 'failed', summary, log: SYNTAX };
+  }
+  try {
+    const source = file.toString();
+    const claims = parseClaims(source);
+    if (claims.length === 0)
+      return { status: 'passed', summary: `${stage.claims} states no claims, so nothing was tested.` };
+    return await attack(
+      claims,
+      { source, points: stage.points, seed: stage.seed, solver: stage.solver },
+      stage,
+      context,
+    );
+  } catch (error) {
+    if (!(error instanceof BadClaims)) throw error;
+    return { status: 'failed', summary: `${stage.claims}, ${error.message}`, log: SYNTAX };
+  }
+}
+
+async function attack(
+  claims: Claim[],
+  job: Job,
+  stage: Stage,
+  { sandbox, scratch, signal }: StageContext,
+): Promise<Finding> {
+  const jobFile = join(scratch, 'job.json');
+  await writeFile(jobFile, JSON.stringify(job));
+  const reports: Report[] = [];
+  const result = await sandbox.run({
+    ...ownProgram('verifiers/refute/attack.js', [jobFile]),
+    cwd: scratch,
+    writable: [scratch],
+    timeoutMs: toMs(stage.timeout),
+    exclusive: stage.exclusive,
+    signal,
+    onStdoutLine(line) {
+      if (/^\{.*\}$/.test(line)) reports.push(JSON.parse(line) as Report);
+    },
+  });
+
+  const outcomes = claims.map((claim) => ({ claim, found: reports.filter(({ name }) => name === claim.name) }));
+  const cases = outcomes.flatMap(({ claim, found }) => caseOf(claim, found));
+  const log = outcomes
+    .map(({ claim, found }) =>
+      [`${claim.name}: ${claim.text}`, ...found.map(({ message }) => `  ${message}`)].join('\n'),
+    )
+    .join('\n');
+  const refuted = cases.find(({ passed }) => !passed);
+  if (refuted) return { status: 'failed', summary: `Claim ${refuted.name} is ${refuted.message}.`, cases, log };
+  if (cases.length < claims.length) {
+    return { status: 'unscored', summary: `The search ${describeExit(result.exit)}.`, cases, log: result.output };
+  }
+  const untested = outcomes.filter(({ found }) => !found.some(({ tested }) => tested)).length;
+  const summary = [
+    `${plural(claims.length, 'claim')} not refuted${untested > 0 ? `, ${untested} of them never tested` : ''}.`,
+    ...(succeeded(result) ? [] : [`Z3 ${describeExit(result.exit)}, so some did not reach it.`]),
+  ];
+  return { status: 'passed', summary: summary.join(' '), cases, log };
+}
+
+function caseOf({ name }: Claim, reports: Report[]): Case[] {
+  const refutation = reports.find(({ refuted }) => refuted);
+  const message = refutation?.message ?? reports.map((report) => report.message).join('; ');
+  return reports.length > 0 ? [{ name, passed: !refutation, message }] : [];
+}
