@@ -1,0 +1,127 @@
+import { cp, mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { toMs } from '../../domain/duration.js';
+import type { Case } from '../../domain/record.js';
+import type { StageOf } from '../../domain/stages/index.js';
+import { packagePath } from '../../paths.js';
+import { type CommandResult, describeExit, succeeded } from '../../sandbox/index.js';
+import type { Copy } from '../../workspace/index.js';
+import { setbackOf } from '../setback.js';
+import type { Finding, StageContext, Verifier } from '../verifier.js';
+
+type Stage = StageOf<'lean'>;
+type JudgeLine = { problem: string } | { name: string; fault: string | null };
+
+const INSTALL = 'Install Lean 4 with `micromamba install -c conda-forge lean4` or with elan, and put `lean` on PATH.';
+
+/**
+ * Compiling Lean runs whatever code the file holds. So the candidate is compiled in a sandbox of its own, and all that
+ * leaves it is a list of terms, which the kernel checks afresh against the base commit's statements.
+ */
+export const verify: Verifier<Stage> = async (stage, context) => {
+  const property =
+    `Lean's kernel accepts a proof of each theorem as the base commit's ${stage.file} states it, ` +
+    `from ${stage.axioms.length > 0 ? `no axioms but ${stage.axioms.join(', ')}` : 'no axioms'}.`;
+  const lean = await Lean.open(stage, context);
+  const finding = await context.checkout('base', async (base): Promise<Finding> => {
+    const stated = await lean.compileStatements(base);
+    if (!succeeded(stated)) return cannotState(stage, stated);
+    const proved = await context.checkout('candidate', (candidate) => lean.compileProofs(candidate));
+    const lines: JudgeLine[] = [];
+    const judged = await lean.judge(base, (line) => lines.push(line));
+
+    const problem = lines.find((line) => 'problem' in line)?.problem;
+    if (problem) return broken(`${stage.file} of the base commit cannot be used: ${problem}.`, judged.output);
+    const log = proved.output;
+    const setback = setbackOf(proved, 'lean', `Compiling ${stage.file}`);
+    if (setback) return { status: setback.status, summary: setback.summary, log };
+    if (!succeeded(judged)) {
+      return { status: 'unscored', summary: `The kernel's check ${describeExit(judged.exit)}.`, log: judged.output };
+    }
+    return { ...conclude(lines.flatMap((line) => ('name' in line ? [caseOf(line)] : []))), log };
+  });
+  return { ...finding, property };
+};
+
+function caseOf({ name, fault }: Extract<JudgeLine, { name: string }>): Case {
+  return fault === null ? { name, passed: true } : { name, passed: false, message: fault };
+}
+
+function conclude(found: Case[]): Finding {
+  const cases = found.toSorted((a, b) => a.name.localeCompare(b.name, 'en'));
+  const open = cases.filter(({ passed }) => !passed);
+  if (cases.length > 0 && open.length === 0) {
+    return { status: 'passed', summary: `The kernel accepts ${cases.map(({ name }) => name).join(', ')}.`, cases };
+  }
+  return { status: 'failed', summary: open.map(({ name, message }) => `${name} ${message}.`).join(' '), cases };
+}
+
+function broken(summary: string, log: string): Finding {
+  return { status: 'unscored', broken: true, summary, log };
+}
+
+function cannotState(stage: Stage, result: CommandResult): Finding {
+  if (setbackOf(result, 'lean')?.broken) return broken(`Lean is missing. ${INSTALL}`, result.output);
+  const fix = 'It must compile, with `sorry` for each proof that is left open.';
+  return broken(`Compiling ${stage.file} of the base commit ${describeExit(result.exit)}. ${fix}`, result.output);
+}
+
+/** The three commands of the stage. Each can write only to a folder of its own, and paths reach bash as variables. */
+class Lean {
+  private constructor(
+    private readonly stage: Stage,
+    private readonly folders: Record<'PROGRAMS' | 'BASE' | 'CANDIDATE', string>,
+    private readonly usesLake: boolean,
+  ) {}
+
+  static async open(stage: Stage, { scratch, repository, baseTree }: StageContext): Promise<Lean> {
+    const folders = {
+      PROGRAMS: join(scratch, 'programs'),
+      BASE: join(scratch, 'base'),
+      CANDIDATE: join(scratch, 'candidate'),
+    };
+    await cp(packagePath('src/verifiers/lean/programs'), folders.PROGRAMS, { recursive: true });
+    await Promise.all([mkdir(folders.BASE), mkdir(folders.CANDIDATE)]);
+    const proof = join(folders.CANDIDATE, 'proof.jsonl');
+    const job = { base: folders.BASE, proof, theorems: stage.theorems ?? [], axioms: stage.axioms };
+    await writeFile(join(folders.PROGRAMS, 'job.json'), JSON.stringify(job));
+    await writeFile(proof, '');
+    const lakefiles = await Promise.all(
+      ['lakefile.lean', 'lakefile.toml'].map((name) => repository.readFile(baseTree, name)),
+    );
+    return new Lean(stage, folders, lakefiles.some(Boolean));
+  }
+
+  compileStatements(base: Copy): Promise<CommandResult> {
+    return this.run(base, `${this.compile('$BASE')} && ${this.program('Libraries')} "$BASE"`, [this.folders.BASE]);
+  }
+
+  compileProofs(candidate: Copy): Promise<CommandResult> {
+    const script = `${this.compile('$CANDIDATE')} && ${this.program('Export')} "$CANDIDATE" "$BASE/libraries.txt"`;
+    return this.run(candidate, script, [this.folders.CANDIDATE]);
+  }
+
+  judge(base: Copy, onLine: (line: JudgeLine) => void): Promise<CommandResult> {
+    return this.run(base, `${this.program('Judge')} "$PROGRAMS/job.json"`, [], (line) => {
+      if (/^\{"(fault|problem)":.*\}$/.test(line)) onLine(JSON.parse(line) as JudgeLine);
+    });
+  }
+
+  private compile(folder: string): string {
+    return `${this.usesLake ? 'lake lean "./$FILE" --' : 'lean "./$FILE"'} -o "${folder}/Subject.olean"`;
+  }
+
+  private program(name: string): string {
+    return `${this.usesLake ? 'lake env ' : ''}lean --run "$PROGRAMS/${name}.lean"`;
+  }
+
+  private run(copy: Copy, script: string, writable: string[], onStdoutLine?: (line: string) => void) {
+    return copy.run(script, {
+      timeoutMs: toMs(this.stage.timeout),
+      env: { ...this.folders, FILE: this.stage.file },
+      writable: [copy.dir, ...writable],
+      readable: Object.values(this.folders).filter((folder) => !writable.includes(folder)),
+      onStdoutLine,
+    });
+  }
+}
