@@ -1,4 +1,4 @@
-import { lstatSync } from 'node:fs';
+import { lstatSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { entriesOf, realPaths } from './paths.js';
 
@@ -8,9 +8,11 @@ const CREDENTIAL_FILE =
 const CREDENTIAL_FOLDER = /^(\.ssh|\.aws|\.gnupg|auth\.conf\.d|condarc\.d)$/;
 
 /** The bulk of a toolchain, in which no tool looks for its settings. */
-const BULK = /^(\.git|bin|shims|lib|lib64|libexec|share|include|src|pkg|pkgs|test|api|man|plugins|conda-meta|Cellar)$/;
+const BULK =
+  /^(\.git|bin|shims|lib|lib64|libexec|share|include|src|pkg|pkgs|test|api|man|plugins|conda-meta|node_modules|store|Cellar|Library)$/;
 /** As deep as nvm's versions/node/VERSION/etc/npmrc. */
 const TOOLCHAIN_DEPTH = 5;
+const [OTHERS_READ, OTHERS_ENTER] = [0o004, 0o001];
 
 /** Credential files in a toolchain, as real paths. */
 export function toolchainCredentials(folder: string, depth = TOOLCHAIN_DEPTH): string[] {
@@ -32,9 +34,14 @@ export function systemCredentials(folder: string): string[] {
     if (isCredential(entry.name, entry.isDirectory())) return realPaths([path]);
     if (entry.isSymbolicLink()) return [];
     const stats = lstatSync(path, { throwIfNoEntry: false });
-    if (stats && !(stats.mode & 0o004)) return [path];
+    if (stats && !(stats.mode & OTHERS_READ)) return mayBeRead(stats) ? [path] : [];
     return entry.isDirectory() ? systemCredentials(path) : [];
   });
+}
+
+/** By a command, which has no capabilities: it must be the owner, in the group, or pass through a folder. */
+function mayBeRead({ uid, gid, mode }: Stats): boolean {
+  return uid === process.geteuid?.() || process.getgroups?.().includes(gid) || (mode & OTHERS_ENTER) !== 0;
 }
 
 function isCredential(name: string, isFolder: boolean): boolean {

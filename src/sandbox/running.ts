@@ -69,7 +69,9 @@ export function begin(jailed: Jailed, command: Command, limits: Limits): Started
     listener?.[Symbol.dispose]();
     signal?.throwIfAborted();
     if (cause && 'error' in cause) throw cause.error;
-    return { exit: cause?.exit ?? exit, output: output.toString(), durationMs };
+    // A busy worker may see the deadline before an exit that came in time.
+    const inTime = cause?.exit.kind === 'timed-out' && exit.kind === 'exited';
+    return { exit: inTime ? exit : (cause?.exit ?? exit), output: output.toString(), durationMs };
   });
   return {
     ended,

@@ -79,12 +79,14 @@ class JailedSandbox implements Sandbox {
           const { exit, output } = await member.ended;
           throw new BadInput(`The server ${describeExit(exit)}.\n${output}`);
         }
-        resolve({
-          stdin: stdin.on('error', () => {}),
-          stdout: stdout.pipe(maskedText(command.secrets ?? [], 'bytes')),
-          ended,
-          stop: () => member.stop().then(() => ended),
-        });
+        const masked = stdout.pipe(maskedText(command.secrets ?? [], 'bytes'));
+        const stop = async () => {
+          await member.stop();
+          // The pipe closes only once it has been read to its end.
+          masked.resume();
+          return ended;
+        };
+        resolve({ stdin: stdin.on('error', () => {}), stdout: masked, ended, stop });
         return member.ended;
       });
       ended.catch(reject);

@@ -3,7 +3,7 @@ import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:pa
 import { ancestors, entriesOf, isWithin, outermost, realPaths } from './paths.js';
 
 /** Folders that hold nothing but toolchains: where each usually is, from the home folder, and the variable for it. */
-const HOMES: [usual: string, variable?: string][] = [
+const MANAGERS: [usual: string, variable?: string][] = [
   ['.nvm', 'NVM_DIR'],
   ['.volta', 'VOLTA_HOME'],
   ['.local/share/fnm', 'FNM_DIR'],
@@ -21,7 +21,9 @@ const HOMES: [usual: string, variable?: string][] = [
   ['/opt/homebrew'],
   ['/home/linuxbrew/.linuxbrew'],
 ];
-const HOMES_BY_VARIABLE = ['JAVA_HOME', 'GOROOT', 'CONDA_PREFIX', 'DOTNET_ROOT'];
+const HOME_VARIABLES = ['JAVA_HOME', 'GOROOT', 'CONDA_PREFIX', 'DOTNET_ROOT'];
+/** WSL puts Windows' folders on PATH. They are slow to list, and their programs would run outside the sandbox. */
+const WINDOWS_DRIVE = /^\/mnt\/[a-z]\//;
 
 /** The folder above `bin` is one installation if it has one of these: conda, a venv, a JDK, Go, Node, Maven. */
 const INSTALLATION_MARKS = ['conda-meta', 'pyvenv.cfg', 'lib/jrt-fs.jar', 'pkg/tool', 'include/node', 'bin/m2.conf'];
@@ -43,13 +45,6 @@ export function findToolchains(
   { userHome, system, closed }: { userHome: string; system: string[]; closed: string[] },
 ): Toolchains {
   const isTooWide = (path: string) => [userHome, ...closed].some((inner) => isWithin(inner, path)) || path === '/tmp';
-  const homes = [
-    ...HOMES.map(([usual, variable]) => ({ variable, path: (variable && env[variable]) || resolve(userHome, usual) })),
-    ...HOMES_BY_VARIABLE.map((variable) => ({ variable, path: env[variable] ?? '' })),
-  ].filter(({ path }) => isAbsolute(path) && realPaths([path]).some((real) => !isTooWide(real)));
-
-  const open = realPaths([...system, ...homes.map(({ path }) => path)]);
-  const isOpen = (path: string) => open.some((folder) => isWithin(path, folder));
   // A repository in the home folder itself tracks dotfiles; it does not make all below it a checkout.
   const isCheckout = (folder: string) => !isWithin(userHome, folder) && existsSync(join(folder, '.git'));
   const mayOpen = (path: string) =>
@@ -58,9 +53,19 @@ export function findToolchains(
     ![path, ...ancestors(path)].some(isCheckout) &&
     !entriesOf(path).some((entry) => entry.isDirectory() && isCheckout(join(path, entry.name)));
 
-  const searchPath = [...new Set((env.PATH ?? '').split(delimiter).filter(isAbsolute))]
-    .map((folder) => resolve(folder))
-    .filter((folder) => realPaths([folder]).some((real) => isOpen(real) || mayOpen(real)));
+  // Many of these are git clones themselves, so `mayOpen` is not asked.
+  const managers = MANAGERS.map(([usual, variable]) => ({
+    variable,
+    path: resolve(userHome, (variable && env[variable]) || usual),
+  })).filter(({ path }) => realPaths([path]).some((real) => !isTooWide(real)));
+  const open = realPaths([...system, ...managers.map(({ path }) => path)]);
+  const isOpen = (path: string) => open.some((folder) => isWithin(path, folder));
+  const isUsable = (path: string) =>
+    isAbsolute(path) && !WINDOWS_DRIVE.test(path) && realPaths([path]).some((real) => isOpen(real) || mayOpen(real));
+  const named = HOME_VARIABLES.map((variable) => ({ variable, path: env[variable] ?? '' }));
+  const homes = [...managers, ...named.filter(({ path }) => isUsable(path))];
+
+  const searchPath = [...new Set((env.PATH ?? '').split(delimiter).filter(isUsable))].map((folder) => resolve(folder));
   const programs = [...new Set(realPaths(searchPath))].flatMap((folder) => [folder, ...linkedPrograms(folder)]);
   const installed = [...new Set(programs)]
     .filter((path) => !isOpen(path) && mayOpen(path))

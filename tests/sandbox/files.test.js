@@ -34,6 +34,13 @@ test('a mount can be read but not changed, and does not show PAWL_HOME or hidden
   expect(await allowed(scripts, options)).toEqual([`cat ${data}/rows`]);
 });
 
+test('PAWL_HOME stays hidden inside a hidden folder that the user mounts by name', async () => {
+  writeFiles(box.home, { 'store/key': 'answer' });
+  const parent = join(box.home, '..');
+  const scripts = [`ls ${box.home}`, `ls ${box.home}/store`];
+  expect(await allowed(scripts, { readable: [parent], hidden: [parent] })).toEqual([`ls ${box.home}`]);
+});
+
 test('a mount that is missing is bad input', async () => {
   await expect(box.run('true', { readable: [join(box.folder(), 'gone')] })).rejects.toThrow(BadInput);
 });

@@ -84,6 +84,13 @@ describe('a sandbox that cannot start is bad input with the fix', () => {
     await expect(opened).rejects.toMatchObject(badInput(/uid map: Permission denied\n.*namespaces/));
   });
 
+  test('and a relay that cannot start is a fault, not a hang', async () => {
+    const bin = temporaryFolder();
+    writeFiles(bin, { socat: program('echo broken >&2; exit 1') });
+    const box = await sandboxForTest({ PATH: `${bin}:${process.env.PATH}` });
+    await expect(box.run('true', { network: 'open' })).rejects.toThrow('private network: broken');
+  });
+
   test.each([
     [{ '/.dockerenv': '' }, '--security-opt seccomp=unconfined'],
     [{ '/proc/sys/kernel/apparmor_restrict_unprivileged_userns': '1' }, 'profile pawl-bwrap "/cache/bwrap"'],

@@ -52,7 +52,8 @@ export async function openLoopback(hosts: string[], programs: Programs, env: Nod
   };
   try {
     const listen = `TCP-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork,backlog=512,max-children=1024,nodelay`;
-    const { enter, close } = await hold(`"$0" -d -d -b 65536 -t 60 ${listen} UNIX-CONNECT:${path} &`, programs);
+    const relay = `{ "$0" -d -d -b 65536 -t 60 ${listen} UNIX-CONNECT:${path}; kill $$; } &`;
+    const { enter, close } = await hold(relay, programs);
     return { enter, variables: PROXY_VARIABLES, refused: proxy.refused, close: () => close().then(closeProxy) };
   } catch (error) {
     await closeProxy();
@@ -65,7 +66,19 @@ async function hold(script: string, { bwrap, bash, socat, nsenter }: Programs) {
   const namespaces = ['--unshare-user', '--unshare-net', '--unshare-pid', '--as-pid-1', '--cap-drop', 'ALL'];
   const holder = spawn(
     bwrap,
-    [...namespaces, '--dev-bind', '/', '/', '--info-fd', '3', bash, '--norc', '-c', `${script}\nread -r`, socat],
+    [
+      ...namespaces,
+      '--dev-bind',
+      '/',
+      '/',
+      '--info-fd',
+      '3',
+      bash,
+      '--norc',
+      '-c',
+      `trap exit TERM; ${script}\nread -r`,
+      socat,
+    ],
     { env: {}, cwd: '/', detached: true, stdio: ['pipe', 'ignore', 'pipe', 'pipe'] },
   );
   const closed = once(holder, 'close');
@@ -75,10 +88,12 @@ async function hold(script: string, { bwrap, bash, socat, nsenter }: Programs) {
   };
   const ready = new Promise<void>((resolve, reject) => {
     let log = '';
-    holder.stderr?.on('data', (bytes) => {
-      log = (log + bytes).slice(-1000);
-      if (/ready|listening on/.test(log)) resolve();
-      else if (/ E |^bash: /m.test(log)) close();
+    holder.stderr?.on('data', function untilReady(bytes) {
+      log += bytes;
+      if (/^ready$| listening on /m.test(log)) {
+        holder.stderr?.off('data', untilReady);
+        resolve();
+      }
     });
     closed.then(() => reject(new Error(`The sandbox could not make a private network: ${log.trim()}`)), reject);
   });

@@ -42,35 +42,25 @@ export function mountArguments(
   const readable = realPaths(command.readable ?? []);
   const { readOnly, pinned } = planReadOnly(command.readOnly ?? [], writable);
   const shown = [...outermost(realPaths(system.readable)), ...readable];
-  const hidden = outermost(realPaths([...system.hidden, ...(command.hidden ?? [])]).filter(isIn(shown)));
-  const cover = (path: string): Mount =>
-    statSync(path).isDirectory()
-      ? { option: '--tmpfs', target: path }
-      : {
-          option: '--ro-bind',
-          source: join(standIns, STAND_INS[basename(path)] ? basename(path) : 'empty'),
-          target: path,
-        };
   // What the user mounts by its own name is shown, unless it is Pawl's data or a credential.
-  const isOverruled = (path: string) => readable.includes(path) && !system.hidden.includes(path);
+  const hidden = [...system.hidden, ...realPaths(command.hidden ?? []).filter((path) => !readable.includes(path))];
 
   const cwd = realpathSync.native(command.cwd);
   const alias = [...writable, ...readable].includes(cwd) ? command.cwdAs : undefined;
   const relocate = (path: string) => (alias && isWithin(path, cwd) ? alias + path.slice(cwd.length) : path);
   const mounts: Mount[] = [
     ...shown.map((path) => bind(isWithin(path, '/dev') ? '--dev-bind' : '--ro-bind')(path)),
-    ...[...hidden.filter((path) => !isOverruled(path)), ...realPaths(['/etc/passwd', '/etc/group'])].map(cover),
+    ...covers([...hidden, ...realPaths(['/etc/passwd', '/etc/group'])], shown, standIns),
     ...[...writable, ...pinned].map(bind('--bind')),
     ...readOnly.map(bind('--ro-bind')),
   ].map((mount) => ({ ...mount, target: relocate(mount.target) }));
 
   // Everything is mounted at its real path. Other names for it are symlinks, unless a mount brings its own.
   const targets = mounts.map(({ target }) => target);
-  const links = [...system.readable, ...given, cwd]
-    .filter((path) => existsSync(path) && !isIn(targets)(path))
-    .map((path) => ({ option: '--symlink', source: relocate(realpathSync.native(path)), target: path }));
-  for (const target of outermost(links.map((link) => link.target))) {
-    mounts.push(...links.filter((link) => link.target === target).slice(0, 1));
+  const isMounted = (path: string) => targets.some((target) => isWithin(path, target));
+  const otherNames = [...system.readable, ...given, cwd].filter((path) => !isMounted(path) && existsSync(path));
+  for (const target of outermost(otherNames)) {
+    mounts.push({ option: '--symlink', source: relocate(realpathSync.native(target)), target });
   }
 
   const all = [...guardTmp(mounts, scratch), ...mounts].sort((a, b) => depthOf(a.target) - depthOf(b.target));
@@ -86,7 +76,21 @@ export function mountArguments(
   ];
 }
 
-const isIn = (folders: string[]) => (path: string) => folders.some((folder) => isWithin(path, folder));
+/** Mounts over the hidden paths. Each costs every command time, so those with nothing to show get none. */
+function covers(hidden: string[], shown: string[], standIns: string): Mount[] {
+  const isShown = (path: string) => {
+    const nearest = ancestors(path).find((folder) => hidden.includes(folder) || shown.includes(folder)) ?? '/';
+    return shown.includes(path) || (shown.includes(nearest) && !hidden.includes(nearest));
+  };
+  return hidden.filter(isShown).flatMap((target): Mount[] => {
+    const stats = existsSync(target) ? statSync(target) : undefined;
+    if (stats?.isDirectory()) return [{ option: '--tmpfs', target }];
+    if (!stats || (stats.isFile() && stats.size === 0)) return [];
+    const name = Object.hasOwn(STAND_INS, basename(target)) ? basename(target) : 'empty';
+    return [{ option: '--ro-bind', source: join(standIns, name), target }];
+  });
+}
+
 const argumentsOf = ({ option, source, target }: Mount) => (source ? [option, source, target] : [option, target]);
 
 /**
