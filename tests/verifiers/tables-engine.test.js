@@ -139,7 +139,7 @@ test.each([
 
 test('a fault of the expected table is not blamed on the candidate', async () => {
   expect(await compare('a\n1\n', 'b\n1\n', { columns: ['b'] })).toMatchObject({
-    broken: 'Cannot be read: it has no column "b".',
+    broken: 'it has no column "b"',
   });
 });
 

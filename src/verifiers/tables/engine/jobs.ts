@@ -1,5 +1,5 @@
 import { messageOf } from '../../../domain/errors.js';
-import { oneLine } from '../../../domain/text.js';
+import { clip, oneLine } from '../../../domain/text.js';
 import { byRows, type Rules } from './compare.js';
 import { withDatabase } from './database.js';
 import { exportTable } from './export.js';
@@ -21,7 +21,7 @@ export type Job =
 export interface Answer {
   /** What is wrong with the candidate's table. Agents read it. */
   problem?: string;
-  /** What is wrong with the expected table. */
+  /** Why the expected table cannot be read. */
   broken?: string;
   /** DuckDB's own message, which may quote the expected table. */
   secret?: string;
@@ -40,16 +40,16 @@ export async function runJob(job: Job, scratch: string): Promise<Answer> {
 function compare(job: Job & { kind: 'compare' }, scratch: string): Promise<Answer> {
   const { actual, rules, spider } = job;
   return withDatabase({ scratch }, async (db) => {
-    let side: 'broken' | 'problem' = 'broken';
+    let blame = (why: string): Answer => ({ broken: why });
     try {
       const { path, table } = job.expected;
       const file = table === undefined ? path : `${scratch}/expected.parquet`;
       if (table !== undefined) await exportTable(path, table, file, scratch);
       const comparison = await (spider ? byColumns(db, file, spider, actual) : byRows(db, file, rules, actual));
-      side = 'problem';
+      blame = (why) => ({ problem: `Cannot be read: ${why}.` });
       return actual === undefined ? {} : { problem: await comparison() };
     } catch (error) {
-      return { [side]: `Cannot be read: ${whyUnreadable(error)}.`, secret: messageOf(error) };
+      return { ...blame(whyUnreadable(error)), secret: clip(messageOf(error), 2000) };
     }
   });
 }

@@ -1,0 +1,94 @@
+import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { messageOf } from '../../domain/errors.js';
+import { oneLine } from '../../domain/text.js';
+import type { StageContext } from '../verifier.js';
+import { listOf } from '../wording.js';
+
+export const FOLDER = 'findings';
+
+const NAME = /^[A-Za-z0-9][\w.-]{0,63}$/;
+const REGULAR_MODES = ['100644', '100755'];
+const MAX_CLAIMS = 100;
+const MAX_FILES = 50;
+const MAX_FILE_BYTES = 2 ** 20;
+
+const headSchema = z.object({
+  title: z.string().trim().min(1).max(200),
+  file: z.string().min(1),
+  line: z.int().positive().optional(),
+  cwe: z.int().positive().optional(),
+});
+
+/** A folder of `findings/`: what an agent says that it found. Nothing in it is known to be true. */
+export interface Claim extends z.output<typeof headSchema> {
+  name: string;
+  writeUp: string;
+  /** The proposed fix, as a patch against the base commit. */
+  fix?: string;
+  /** Holds, at their paths in the repository, the claim's files that the base commit lacks. */
+  overlay: string;
+}
+
+/** The candidate is at fault. The message is for the agent that made it. */
+export class Rejection extends Error {}
+
+/** Reads the claims from git, sorted by name. No code of the candidate has run, and no link is followed. */
+export async function readClaims(context: StageContext): Promise<Claim[]> {
+  const { repository, baseTree, tree } = context;
+  const changed = new Set((await repository.changes(baseTree, tree)).map(({ path }) => path));
+  const outside = [...changed].filter((path) => !path.startsWith(`${FOLDER}/`));
+  if (outside.length > 0) {
+    throw new Rejection(`Only ${FOLDER}/ may change; a fix goes in a finding's fix.patch. Undo: ${listOf(outside)}.`);
+  }
+
+  const folders = new Map<string, string[]>();
+  for (const { path, mode } of await repository.listFiles(tree)) {
+    const [top, name = '', file] = path.split('/');
+    if (top !== FOLDER || file === undefined) continue;
+    if (!NAME.test(name))
+      throw new Rejection(`Rename ${listOf([path])}: a finding's folder is named like path-traversal.`);
+    if (!REGULAR_MODES.includes(mode)) throw new Rejection(`${listOf([path])} must be a regular file.`);
+    const paths = folders.get(name) ?? [];
+    if (paths.push(path) > MAX_FILES) throw new Rejection(`${FOLDER}/${name} has more than ${MAX_FILES} files.`);
+    folders.set(name, paths);
+  }
+  if (folders.size > MAX_CLAIMS) throw new Rejection(`There are more than ${MAX_CLAIMS} findings.`);
+
+  const claims = [];
+  for (const name of [...folders.keys()].sort()) {
+    const overlay = await mkdtemp(join(context.scratch, 'claim-'));
+    const texts = new Map<string, string>();
+    for (const path of folders.get(name) ?? []) {
+      const content = (await repository.readFile(tree, path)) ?? Buffer.alloc(0);
+      if (content.length > MAX_FILE_BYTES) throw new Rejection(`${listOf([path])} is larger than 1 MiB.`);
+      texts.set(path.slice(`${FOLDER}/${name}/`.length), new TextDecoder().decode(content));
+      if (!changed.has(path)) continue;
+      await mkdir(dirname(join(overlay, path)), { recursive: true });
+      await writeFile(join(overlay, path), content, { mode: 0o755 });
+    }
+    claims.push({ ...(await describe(name, texts, context)), name, overlay, fix: texts.get('fix.patch') });
+  }
+  return claims;
+}
+
+async function describe(name: string, texts: Map<string, string>, { repository, baseTree }: StageContext) {
+  const lacking = ['finding.md', 'reproduce.sh'].filter((file) => !texts.has(file));
+  if (lacking.length > 0) throw new Rejection(`${FOLDER}/${name} needs ${lacking.join(' and ')}.`);
+  const place = `${FOLDER}/${name}/finding.md`;
+  const [, front = '', body = ''] = /^---\r?\n(.*?)\r?\n---\r?\n(.*)$/s.exec(texts.get('finding.md') ?? '') ?? [];
+  let head: z.output<typeof headSchema>;
+  try {
+    head = headSchema.parse(parse(front));
+  } catch (error) {
+    const detail = oneLine(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error), 300);
+    throw new Rejection(`${place} must start with YAML front matter that gives \`title\` and \`file\`. ${detail}`);
+  }
+  if (!body.trim()) throw new Rejection(`${place} needs a write-up below its front matter.`);
+  if (!(await repository.listFiles(baseTree)).some(({ path }) => path === head.file)) {
+    throw new Rejection(`${place} names ${listOf([head.file])}, which is no file of the base commit.`);
+  }
+  return { ...head, writeUp: body.trim() };
+}

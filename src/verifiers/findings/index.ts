@@ -1,0 +1,79 @@
+import type { Case } from '../../domain/record.js';
+import type { StageOf } from '../../domain/stages/index.js';
+import { plural } from '../../domain/text.js';
+import type { Finding, Verifier } from '../verifier.js';
+import { listOf } from '../wording.js';
+import { byOracle } from './by-oracle.js';
+import { byTest } from './by-test.js';
+import { type Claim, Rejection, readClaims } from './claims.js';
+import { type Confirmed, type Prover, runTests, type Session, StepFailed } from './prover.js';
+import { toMarkdown, toSarif } from './reports.js';
+
+const PROPERTIES = {
+  oracle:
+    'Each counted finding makes the oracle fire against the base commit, with an effect of its own. That shows a reachable path, not severity.',
+  test: "Each counted finding has a test that fails on the base commit and passes with its fix, as do the project's tests. That does not show that the test asks for the right behaviour.",
+};
+
+/** The score is the number of distinct confirmed findings. Every claim is tried afresh, the incumbent's too. */
+export const verify: Verifier<StageOf<'findings'>> = async (stage, context) => {
+  const session: Session = { stage, context, log: [] };
+  const outcome = await judge(session).catch((error): Finding => {
+    if (error instanceof Rejection) return { status: 'failed', summary: error.message };
+    if (error instanceof StepFailed) return { status: 'unscored', broken: true, summary: error.message };
+    throw error;
+  });
+  return { ...outcome, property: PROPERTIES[stage.proof], log: session.log.join('\n') };
+};
+
+async function judge(session: Session): Promise<Finding> {
+  const { stage, context } = session;
+  const { baseline, incumbent } = context.earlier;
+  const held = (incumbent ?? baseline ?? []).filter(({ passed }) => passed).map(({ name }) => name);
+  const claims = await readClaims(context);
+  // Those that count already go first, so that a copy cannot displace its original.
+  claims.sort((a, b) => Number(held.includes(b.name)) - Number(held.includes(a.name)));
+
+  // Unless the tests pass to begin with, no fix can ever be confirmed.
+  if (!baseline) await runTests(session);
+  const prover = stage.proof === 'oracle' ? await byOracle(session) : byTest(session);
+  const { counted, rejected, cases } = await tryClaims(claims, prover);
+
+  const lost = held.filter((name) => !counted.some(({ claim }) => claim.name === name));
+  const faults = [
+    ...(rejected.length > 0 ? [`Not confirmed: ${listOf(rejected)}. Mend or remove each.`] : []),
+    ...(lost.length > 0 ? [`Findings that counted before must still count: ${listOf(lost)}.`] : []),
+  ];
+  if (faults.length > 0) return { status: 'failed', summary: faults.join(' '), cases };
+
+  const copies = claims.length - counted.length;
+  const property = PROPERTIES[stage.proof];
+  return {
+    status: 'passed',
+    score: counted.length,
+    summary: `${plural(counted.length, 'distinct finding')} confirmed.${copies > 0 ? ` ${plural(copies, 'repeat')} not counted.` : ''}`,
+    cases,
+    files: { 'findings.md': toMarkdown(counted, property), 'findings.sarif': toSarif(counted, property) },
+  };
+}
+
+async function tryClaims(claims: Claim[], prover: Prover) {
+  const counted: Confirmed[] = [];
+  const rejected: string[] = [];
+  const cases: Case[] = [];
+  for (const claim of claims) {
+    const { name } = claim;
+    try {
+      const found = await prover.confirm(claim);
+      const repeat = await prover.repeats(found, counted);
+      if (!repeat) counted.push(found);
+      cases.push({ name, passed: !repeat, message: repeat ? `${repeat} Copies count once.` : found.evidence });
+    } catch (error) {
+      // The user's commands worked on the control run, so here the reproduction made them fail.
+      if (!(error instanceof Rejection || error instanceof StepFailed)) throw error;
+      rejected.push(name);
+      cases.push({ name, passed: false, message: error.message });
+    }
+  }
+  return { counted, rejected, cases };
+}

@@ -1,0 +1,142 @@
+import { randomBytes } from 'node:crypto';
+import { mkdtemp, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { oneLine } from '../../domain/text.js';
+import { type CommandResult, describeExit, type Network, type Started } from '../../sandbox/index.js';
+import type { Copy } from '../../workspace/index.js';
+import type { Claim } from './claims.js';
+import { need, offline, record, reproduction, type Session, StepFailed, withBase } from './prover.js';
+
+const MAX_OUTPUT_BYTES = 2 ** 20;
+const MAX_LOG_LINES = 2000;
+const MAX_EFFECTS = 100;
+/** The target must outlast the commands that run beside it. */
+const COMMANDS_BESIDE_TARGET = 5;
+
+/*
+ *   the reproduction's network            the target's network
+ *   reproduce.sh -> 127.0.0.1:port -> a Unix socket -> 127.0.0.1:port -> target, beside its services and the oracle
+ *
+ * The target, the reproduction and the oracle each have a checkout of their own. So the reproduction sees neither the
+ * target's files, processes and environment nor its other ports, and a target that was taken over cannot edit the oracle.
+ */
+
+/** Starts a fresh target with fresh markers, runs the claim's reproduction or else the control, and asks the oracle. */
+export function trial(
+  session: Session,
+  { claim, fixed = false }: { claim?: Claim; fixed?: boolean },
+): Promise<string[]> {
+  const { stage, context } = session;
+  const markers = freshMarkers(stage.markers ?? []);
+  return withBase(session, fixed ? claim : undefined, async (target) => {
+    if (stage.build) need(session, '`build`', await target.run(stage.build, offline(session)));
+    const turn = { signal: context.signal, exclusive: stage.exclusive };
+    return context.sandbox.withNetwork(async (network) => {
+      const targetLog = await startTarget(session, network, target, markers);
+      const result = await visit(session, network, claim);
+      record(session, claim ? `${claim.name}: reproduce.sh${fixed ? ', with the fix,' : ''}` : '`control`', result);
+      if (!claim) need(session, '`control`', { ...result, output: '' });
+      return askOracle(session, network, { markers, target, output: result.output, log: targetLog.join('\n') });
+    }, turn);
+  });
+}
+
+/** Independent of each other, so that one that leaks tells nothing of the rest. */
+function freshMarkers(names: string[]): Record<string, string> {
+  const variables = ['PAWL_MARKER', ...names.map((name) => `PAWL_MARKER_${name.toUpperCase()}`)];
+  return Object.fromEntries(variables.map((variable) => [variable, randomBytes(16).toString('hex')]));
+}
+
+const isOpen = (port?: number) => `(: < /dev/tcp/127.0.0.1/${port}) 2> /dev/null`;
+const until = (check: string) => `until (\n${check}\n); do sleep 0.05; done`;
+
+/** The options of a command that runs beside the target, whose services are running already. */
+function beside(session: Session, env: Record<string, string> = {}) {
+  return { ...offline(session), services: [], env: { PAWL_PORT: String(session.stage.port), ...env } };
+}
+
+/** Returns the last lines that the target printed, in a list that goes on growing. */
+async function startTarget(session: Session, network: Network, target: Copy, markers: Record<string, string>) {
+  const { start, ready, port, plant } = session.stage;
+  const log: string[] = [];
+  const { env, timeoutMs } = beside(session, plant ? {} : markers);
+  const onStdoutLine = (line: string) => log.push(line) > MAX_LOG_LINES && log.shift();
+  const running = await network.start(
+    target.command(`exec 2>&1\n${start}`, { env, onStdoutLine, timeoutMs: timeoutMs * COMMANDS_BESIDE_TARGET }),
+  );
+  await waitFor(
+    session,
+    '`start`',
+    running,
+    await network.start(target.command(until(ready ?? isOpen(port)), beside(session))),
+  );
+  if (plant) need(session, '`plant`', await network.run(target.command(plant, beside(session, markers))));
+  return log;
+}
+
+async function waitFor(session: Session, step: string, server: Started, probe: Started): Promise<void> {
+  const ended = await Promise.race([server.ended, probe.ended.then(() => undefined)]);
+  if (ended) {
+    record(session, step, ended);
+    throw new StepFailed(`${step} ${describeExit(ended.exit)} before it was ready. It must stay in the foreground.`);
+  }
+  const probed = await probe.ended;
+  if (probed.exit.kind === 'timed-out') record(session, step, await server.stop());
+  need(session, `Waiting for ${step} to open port ${session.stage.port}`, probed);
+}
+
+/** Runs the reproduction, or the control, on a network of its own that leads to the target's port and nowhere else. */
+async function visit(session: Session, network: Network, claim?: Claim): Promise<CommandResult> {
+  const { stage, context } = session;
+  const { port } = stage;
+  const gate = await mkdtemp(join(context.scratch, 'gate-'));
+  const options = beside(session, { PAWL_GATE: gate });
+  // A socket's path may be only about 100 bytes long, so each end names it from inside its folder.
+  const relay = (from: string, to: string) => `cd "$PAWL_GATE" && exec socat -t 600 ${from},fork,backlog=1024 ${to}`;
+  const inside = { cwd: gate, writable: [gate], ...options };
+  const inner = await network.start({ ...inside, script: relay('UNIX-LISTEN:socket', `TCP:127.0.0.1:${port}`) });
+  await waitFor(session, 'socat', inner, await network.start({ ...inside, script: until('[ -S socket ]') }));
+
+  const outer = { run: relay(`TCP-LISTEN:${port},bind=127.0.0.1`, 'UNIX-CONNECT:socket'), ready: isOpen(port) };
+  const { script, env, readable } = claim
+    ? reproduction(claim)
+    : { script: stage.control ?? 'true', env: {}, readable: [] };
+  return withBase(session, undefined, (copy) =>
+    copy.run(script, {
+      ...options,
+      env: { ...options.env, ...env },
+      readable: [gate, ...readable],
+      services: [outer],
+      maxOutputBytes: MAX_OUTPUT_BYTES,
+    }),
+  );
+}
+
+interface Scene {
+  markers: Record<string, string>;
+  target: Copy;
+  output: string;
+  log: string;
+}
+
+async function askOracle(
+  session: Session,
+  network: Network,
+  { markers, target, output, log }: Scene,
+): Promise<string[]> {
+  const dir = await mkdtemp(join(session.context.scratch, 'scene-'));
+  const files = { PAWL_OUTPUT: join(dir, 'output'), PAWL_TARGET_LOG: join(dir, 'log') };
+  await writeFile(files.PAWL_OUTPUT, output);
+  await writeFile(files.PAWL_TARGET_LOG, log);
+  const effects = new Set<string>();
+  const onStdoutLine = (line: string) => {
+    const effect = /^fired: *(\S.*)$/.exec(line)?.[1];
+    if (effect && effects.size < MAX_EFFECTS) effects.add(oneLine(effect, 120));
+  };
+  const options = beside(session, { ...markers, ...files, PAWL_TARGET_DIR: target.dir });
+  const result = await withBase(session, undefined, (copy) =>
+    network.run(copy.command(session.stage.oracle ?? '', { ...options, readable: [dir, target.dir], onStdoutLine })),
+  );
+  need(session, '`oracle`', result);
+  return [...effects].sort();
+}

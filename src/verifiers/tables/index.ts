@@ -1,0 +1,92 @@
+import { mkdtemp } from 'node:fs/promises';
+import { join } from 'node:path';
+import { toMs } from '../../domain/duration.js';
+import { BadInput } from '../../domain/errors.js';
+import type { Case } from '../../domain/record.js';
+import type { StageOf } from '../../domain/stages/index.js';
+import { plural } from '../../domain/text.js';
+import { produce } from '../produce.js';
+import type { Finding, StageContext, Verifier } from '../verifier.js';
+import { listOf } from '../wording.js';
+import { type Collected, collect } from './collect.js';
+import type { Answer, Job } from './engine/jobs.js';
+import { type Engine, findEngine } from './launch.js';
+import { type Check, planChecks } from './plan.js';
+
+type Stage = StageOf<'tables'>;
+
+/**
+ * The candidate's code and SQL run where there is no held-out data. Only CSV and Parquet files pass from there to the
+ * comparison, which has a sandbox of its own, so DuckDB never opens a candidate's file in the worker.
+ */
+export const verify: Verifier<Stage> = async (stage, context) => {
+  const property = 'The score is the fraction of the held-out cases whose tables the candidate reproduces.';
+  try {
+    return { ...(await judge(stage, context)), property };
+  } catch (error) {
+    if (!(error instanceof BadInput)) throw error;
+    return { status: 'unscored', broken: true, summary: error.message, property };
+  }
+};
+
+async function judge(stage: Stage, context: StageContext): Promise<Finding> {
+  const { heldOut } = context;
+  if (heldOut === undefined) throw new Error('A tables stage has held-out data.');
+  const engine = findEngine(context.scratch, toMs(stage.timeout));
+  const checks = await planChecks(stage, heldOut);
+
+  const { log, setback, tables } = await context.checkout('candidate', async (copy) => {
+    const produced = await produce(stage, copy);
+    return { ...produced, tables: produced.setback ? [] : await collect(checks, copy, engine, context) };
+  });
+  // Even a baseline that builds nothing must show that the expected tables can be read.
+  if (setback && context.earlier.baseline) return { ...setback, log };
+
+  const { answers, stopped, output } = await compare(checks, tables, engine, { ...context, heldOut });
+  const secrets = answers.flatMap(({ secret }, i) => (secret ? [`${checks[i]?.caseName}: ${secret}`] : []));
+  const logs = { log, privateLog: stopped ? output : secrets.join('\n\n') };
+  if (stopped) return { status: 'unscored', summary: `The comparison ${stopped}.`, ...logs };
+  const broken = checks.flatMap(({ caseName }, i) =>
+    answers[i]?.broken ? [`The expected table of "${caseName}" cannot be read: ${answers[i].broken}.`] : [],
+  );
+  if (broken.length > 0) return { status: 'unscored', broken: true, summary: broken.join(' '), ...logs };
+  if (setback) return { ...setback, ...logs };
+  const problems = checks.map((_, i) => tables[i]?.problem ?? answers[i]?.problem);
+  return { ...score(casesOf(checks, problems)), ...logs };
+}
+
+async function compare(
+  checks: Check[],
+  tables: Collected[],
+  engine: Engine,
+  context: StageContext & { heldOut: string },
+) {
+  const { heldOut, sandbox, signal } = context;
+  const jobs = checks.map(({ expected, rules, spider }, i): Job => {
+    const path = join(heldOut, expected.path);
+    return { kind: 'compare', expected: { ...expected, path }, actual: tables[i]?.path, rules, spider };
+  });
+  const dir = await mkdtemp(join(context.scratch, 'compare-'));
+  const readable = [heldOut, ...tables.flatMap(({ path }) => path ?? [])];
+  return engine.run(jobs, dir, (command) =>
+    sandbox.run({ ...command, cwd: dir, readable: [...command.readable, ...readable], signal }),
+  );
+}
+
+function casesOf(checks: Check[], problems: Answer['problem'][]): Case[] {
+  const messages = new Map<string, string[]>();
+  for (const [i, { caseName, spider, actual }] of checks.entries()) {
+    const problem = problems[i] && (spider ? `${actual.table}: ${problems[i]}` : problems[i]);
+    messages.set(caseName, [...(messages.get(caseName) ?? []), ...(problem ? [problem] : [])]);
+  }
+  return [...messages].map(([name, faults]) =>
+    faults.length === 0 ? { name, passed: true } : { name, passed: false, message: faults.join(' ') },
+  );
+}
+
+function score(cases: Case[]): Finding {
+  const wrong = cases.filter(({ passed }) => !passed).map(({ name }) => name);
+  const right = cases.length - wrong.length;
+  const summary = `${right} of ${plural(cases.length, 'case')} matched.${wrong.length > 0 ? ` Wrong: ${listOf(wrong)}.` : ''}`;
+  return { status: 'passed', score: right / cases.length, summary, cases };
+}
