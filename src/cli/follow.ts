@@ -9,8 +9,8 @@ import { abortOn } from '../runtime/stop-signal.js';
 import { parseSpec } from '../spec/index.js';
 import { type Display, openDisplay } from './view/display.js';
 import { field } from './view/phrases.js';
-import { lastScreen } from './view/screens.js';
-import { isTerminal, printJson } from './view/terminal.js';
+import { headline, lastScreen } from './view/screens.js';
+import { isTerminal, type Line, printJson } from './view/terminal.js';
 import { variablesOf, workerNotices } from './worker-variables.js';
 
 /** The shell's code for a command that Ctrl-C ended. */
@@ -24,6 +24,8 @@ export interface RunOptions {
   json?: boolean;
   /** Return as soon as the spec has been accepted. */
   detach?: boolean;
+  /** In place of the usual advice on what to do next. */
+  next?(status: Status): Line[];
 }
 
 interface Following extends RunOptions {
@@ -90,7 +92,7 @@ function unlessOver(error: unknown): void {
 }
 
 /** Prints how things stand as a command leaves an episode, and sets the exit code. */
-function conclude(status: Status, { json }: RunOptions, display: Display): Status {
+function conclude(status: Status, { json, next }: RunOptions, display: Display): Status {
   const { id, error } = status;
   if (json) printJson(status);
   if (error?.badInput) {
@@ -99,8 +101,10 @@ function conclude(status: Status, { json }: RunOptions, display: Display): Statu
   }
   if (isOver(status)) {
     display.show(status);
-    display.say(['', ...lastScreen(status)]);
+    display.say(['', ...lastScreen(status, next)]);
     process.exitCode = error ? 1 : 0;
+  } else if (next) {
+    display.say([headline(status), ...next(status)]);
   } else if (status.state === 'paused') {
     display.say([`${id} is paused: calls in flight finish, and no new one starts. \`pawl run --id ${id}\` goes on.`]);
   } else {

@@ -36,8 +36,8 @@ export class Episodes {
     this.blobs = new Blobs(store);
   }
 
-  stored(id: string): Promise<Status | undefined> {
-    return getJson<Status>(this.store, keys.status(id));
+  async stored(id: string): Promise<Status | undefined> {
+    return id.includes('/') || id === '..' ? undefined : getJson<Status>(this.store, keys.status(id));
   }
 
   async all(): Promise<Status[]> {

@@ -104,7 +104,7 @@ function nextSteps({ id, branch, incumbent, setting, push, stopReason, state }: 
 }
 
 /** What was gained, what it cost, why it stopped and what to do next. */
-export function lastScreen(status: Status): Line[] {
+export function lastScreen(status: Status, next = nextSteps): Line[] {
   return [
     headline(status),
     ...field('Cause', status.error?.message),
@@ -113,7 +113,7 @@ export function lastScreen(status: Status): Line[] {
     ...field('Final check', finalCheck(status)),
     ...cost(status),
     ...delivery(status),
-    ...(status.error && status.rounds === 0 ? [] : nextSteps(status)),
+    ...(status.error && status.rounds === 0 ? [] : next(status)),
   ];
 }
 

@@ -1,0 +1,72 @@
+import { PassThrough } from 'node:stream';
+import fc from 'fast-check';
+import { afterEach, expect, test, vi } from 'vitest';
+import { openDisplay } from '../../src/cli/view/display.js';
+import { lastScreen } from '../../src/cli/view/screens.js';
+import { printable, render, styled } from '../../src/cli/view/terminal.js';
+import { NO_SPEND } from '../../src/domain/money.js';
+
+const HOSTILE = '\x1b]0;title\x07\x1b[2J\x9b31m\rplain\u202e';
+
+const record = (score) => ({ status: 'passed', score, assurance: 'executable', evidence: { summary: '' }, stages: [] });
+const statusWith = (changes) => ({
+  id: 'demo',
+  state: 'running',
+  rounds: 0,
+  baseline: record(200),
+  incumbent: null,
+  spend: NO_SPEND,
+  path: [],
+  recent: [],
+  awaitingGrade: [],
+  notices: [],
+  current: { round: 1, agents: [], candidates: [] },
+  ...changes,
+});
+
+function shown(statuses, terminal = {}) {
+  const stream = Object.assign(new PassThrough(), terminal);
+  const display = openDisplay(stream);
+  for (const status of statuses) display.show(status);
+  return String(stream.read());
+}
+
+afterEach(() => vi.unstubAllEnvs());
+
+test('no text keeps a control character but line breaks and tabs', () => {
+  const piece = fc.oneof(fc.constantFrom(...HOSTILE, '\x1b[', '\0', '\b'), fc.string({ unit: 'binary' }));
+  const texts = fc.array(piece).map((pieces) => pieces.join(''));
+  fc.assert(
+    fc.property(texts, (text) => !/[\p{Cc}\u202e]/u.test(printable(text).replace(/[\n\t]/g, ''))),
+    { seed: 1 },
+  );
+});
+
+test("off a terminal, each thing is told once, in plain lines that a model's text cannot escape", () => {
+  const current = { round: 1, agents: [{ name: 'builder-1', step: 2, doing: HOSTILE }], candidates: [] };
+  const status = statusWith({ current, notices: [{ number: 1, text: HOSTILE }] });
+  const text = shown([status, status]);
+  expect(text).toBe(shown([status]));
+  expect(text).toMatch(/Notice +plain\n[\s\S]*builder-1, step 2/);
+  expect(text.replaceAll('\n', '')).not.toMatch(/\p{Cc}/u);
+});
+
+test('a terminal gets a live panel with the projection, and colour unless NO_COLOR is set', () => {
+  vi.stubEnv('TERM', 'xterm');
+  vi.stubEnv('NO_COLOR', '');
+  const terminal = { isTTY: true, columns: 100, rows: 40 };
+  const budget = { timeMs: 3_600_000, usedMs: 60_000, rounds: 9, usd: 5, usdLastsMs: 120_000, usdRunsOutFirst: true };
+  expect(shown([statusWith({ budget })], terminal)).toMatch(/1m of 1h, \$0.00 of \$5.00[\s\S]*run out in 2m/);
+  expect(render([styled('red', 'x')], terminal)).toBe('\x1b[31mx\x1b[39m');
+  vi.stubEnv('NO_COLOR', '1');
+  expect(render([styled('red', 'x')], terminal)).toBe('x');
+});
+
+test("the last screen sets the final check beside the search's score, and names the budget to extend", () => {
+  const incumbent = { candidate: 'r1/lean', record: record(150) };
+  const finalCheck = { baseline: record(210), result: record(209) };
+  const text = render(lastScreen(statusWith({ state: 'ended', stopReason: 'usd', incumbent, finalCheck })), {});
+  expect(text).toMatch(
+    /dollars were spent[\s\S]*200 → 150 \(-25%\).*\nFinal check .*210.*209[\s\S]*pawl extend demo --usd/,
+  );
+});
