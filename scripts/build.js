@@ -38,7 +38,7 @@ async function whenStale(name, folders, make) {
 }
 
 /** Emits without checking types, which is the job of `npm run check`. */
-function compile() {
+export function compile() {
   return whenStale('compiled', ['src'], async () => {
     const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
     const options = ['--noCheck', '--noResolve', '--incremental', 'false', '--tsBuildInfoFile', 'null'];
