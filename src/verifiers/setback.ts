@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { type CommandResult, describeExit, signalBehind, succeeded } from '../sandbox/index.js';
+import { type CommandResult, describeExit, succeeded } from '../sandbox/index.js';
 import type { Finding } from './verifier.js';
 
 /** Holds nothing of the command's output, so agents may see it even if the judge had held-out data. */
@@ -40,9 +40,10 @@ export function workSetbackOf(result: CommandResult, subject: string): Setback |
 
 function plainSetback(result: CommandResult, subject: string): Setback | undefined {
   if (succeeded(result)) return undefined;
-  const code = exitCodeOf(result);
-  const answered = code !== undefined && signalBehind(code) === undefined;
-  return { status: answered ? 'failed' : 'unscored', summary: `${subject} ${describeExit(result.exit)}.` };
+  return {
+    status: result.exit.kind === 'exited' ? 'failed' : 'unscored',
+    summary: `${subject} ${describeExit(result.exit)}.`,
+  };
 }
 
 /** A judge that started, and then missed a file that the work should supply, did its job. */

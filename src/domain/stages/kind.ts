@@ -16,8 +16,10 @@ export interface StageTraits {
   judgeCommands?: string[];
   /** Commands that run the work itself. The scripts that they name are never protected by default. */
   workCommands?: string[];
-  /** More paths that judge, as globs. */
+  /** More paths that judge, as globs. They are protected as `protect` is: even inside `editable`. */
   judgePaths?: string[];
+  /** Files that the stage writes. One that is named here in full, not by a glob, is not protected by default. */
+  workPaths?: string[];
 }
 
 export interface StageKind<Schema extends z.ZodType> {
@@ -34,6 +36,12 @@ export function defineKind<Schema extends z.ZodType>(
 
 export const shellCommand = z.string().trim().min(1).max(20_000);
 export const globs = z.array(z.string().min(1).max(1000)).max(1000);
+export const checkoutGlobs = globs
+  .min(1)
+  .refine(
+    (patterns) => patterns.every((pattern) => !pattern.startsWith('/') && !/(^|[/{,])\.\.($|[/},])/.test(pattern)),
+    'Give paths inside the repository, relative to its root',
+  );
 export const direction = z.enum(['minimize', 'maximize']);
 export const heldOutFolder = z.string().min(1).describe('A folder that only the judge can read.');
 

@@ -1,8 +1,26 @@
 import { z } from 'zod';
-import { defineKind, runFields } from './kind.js';
+import { checkoutGlobs, defineKind, runFields, shellCommand } from './kind.js';
 
-export const tests = defineKind(z.strictObject({ kind: z.literal('tests'), ...runFields }), () => ({
-  label: 'tests',
-  judge: 'code',
-  assurance: 'executable',
-}));
+export const tests = defineKind(
+  z.strictObject({
+    kind: z.literal('tests'),
+    run: shellCommand.describe('Runs the tests and writes JUnit XML, to $PAWL_JUNIT unless `report` is given.'),
+    report: checkoutGlobs.optional().describe('Where `run` writes its JUnit XML.'),
+    target: z
+      .number()
+      .gt(0)
+      .max(1)
+      .optional()
+      .describe("The share of the baseline's tests that must pass. Default: 1."),
+    ...runFields,
+  }),
+  (stage) => ({
+    label: stage.run,
+    judge: 'code',
+    assurance: 'executable',
+    objective: { direction: 'maximize', target: stage.target ?? 1 },
+    noisy: false,
+    judgeCommands: [stage.run],
+    workPaths: stage.report,
+  }),
+);

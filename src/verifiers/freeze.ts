@@ -1,0 +1,59 @@
+import type { FrozenVerifier, Site, Work } from '../domain/frozen.js';
+import type { Stage } from '../domain/stages/index.js';
+import { hashOf } from '../store/blobs.js';
+import type { Copy } from '../workspace/index.js';
+import type { Deps } from './deps.js';
+import { freezeHeldOut } from './held-out.js';
+import { describeProtection } from './protection/describe.js';
+import { installedModules } from './protection/imports.js';
+import { Guard } from './protection/rules.js';
+import { survey } from './protection/survey.js';
+
+const SYMLINK_MODE = '120000';
+
+/** Fixes what judges an episode: its stages, their held-out data and what is protected. Throws BadInput. */
+export async function freezeVerification(
+  deps: Deps,
+  site: Site,
+  signal = new AbortController().signal,
+): Promise<Pick<Work, 'spec' | 'protection' | 'verifier' | 'finalCheck'>> {
+  const { spec, base } = site;
+  const repository = await deps.workspaces.repository(site);
+  const inBase = <T>(use: (copy: Copy) => Promise<T>) =>
+    deps.workspaces.useCheckout(site, { tree: base.tree, signal }, use);
+
+  const files = await repository.listFiles(base.tree);
+  const surveyed = await survey(spec, {
+    paths: new Set(files.map(({ path }) => path)),
+    symlinks: new Set(files.filter(({ mode }) => mode === SYMLINK_MODE).map(({ path }) => path)),
+    read: async (path) => new TextDecoder().decode(await repository.readFile(base.tree, path)),
+    installedModules: () => inBase(installedModules),
+  });
+
+  // The spec's file is left out, so that a new budget or model does not make a new verifier.
+  const guard = new Guard(surveyed.rules);
+  const judgeFiles = files.filter(({ path }) => guard.againstChanging(path) && !surveyed.groups.spec.includes(path));
+
+  async function freeze(given: Stage[]): Promise<FrozenVerifier> {
+    const stages: Stage[] = [];
+    for (const stage of given) {
+      const source = 'heldOut' in stage ? stage.heldOut : undefined;
+      const heldOut = source && (await inBase((copy) => freezeHeldOut(deps, source, repository, copy)));
+      stages.push({ ...stage, ...(heldOut && { heldOut }) });
+    }
+    // Where a stage runs is no part of what it checks.
+    const definition = stages.map((stage) => ({ ...stage, taskQueue: undefined }));
+    const identity = [definition, judgeFiles.map(({ path, mode, oid }) => [path, mode, oid]), [...surveyed.manifests]];
+    // Without its prefix, since no blob has this hash.
+    return { id: hashOf(JSON.stringify(identity)).replace('sha256:', ''), stages };
+  }
+
+  const verifier = await freeze(spec.verifier);
+  const finalCheck = spec.finalCheck && (await freeze(spec.finalCheck));
+  return {
+    spec: { ...spec, verifier: verifier.stages, finalCheck: finalCheck?.stages },
+    protection: { description: describeProtection(spec, surveyed), rules: await deps.blobs.putJson(surveyed.rules) },
+    verifier,
+    finalCheck,
+  };
+}

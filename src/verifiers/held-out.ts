@@ -1,0 +1,61 @@
+import { realpath, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { quote } from 'shell-quote';
+import { BadInput, messageOf } from '../domain/errors.js';
+import { type BlobHash, isBlobHash } from '../domain/hashes.js';
+import type { Repository } from '../git/repository.js';
+import { getFolder, listFolder, putFolder } from '../store/folders.js';
+import type { Copy } from '../workspace/index.js';
+import type { Deps } from './deps.js';
+
+/** Where this host keeps the held-out data that `hash` names. */
+export function heldOutFolder({ blobs, home }: Deps, hash: BlobHash): Promise<string> {
+  return getFolder(blobs, hash, join(home, 'held-out'));
+}
+
+/**
+ * Stores a held-out folder, given as a path or already as a hash, once it is sure that agents have no other way to it.
+ * `copy` has the mounts that their commands will have.
+ */
+export async function freezeHeldOut(deps: Deps, source: string, repository: Repository, copy: Copy): Promise<BlobHash> {
+  const dir = isBlobHash(source) ? await heldOutFolder(deps, source) : source;
+  const paths = await listFolder(dir).catch((error) => {
+    throw new BadInput(`\`heldOut\` must be a folder that Pawl can read: ${messageOf(error)}`);
+  });
+  if (paths.length === 0) throw new BadInput(`The held-out folder ${source} has no files. Put the data there.`);
+
+  const places: string[] = [];
+  for (const path of paths) {
+    const file = join(dir, path);
+    places.push(file, await realpath(file));
+    // An empty file gives nothing away, and most repositories have one.
+    if ((await stat(file)).size > 0 && (await repository.inHistory(file))) {
+      throw new BadInput(
+        `The held-out file ${path} is in the repository or its history, where agents can read it. ` +
+          'Hold out data that was never committed, or start from a repository without that history.',
+      );
+    }
+  }
+
+  const exposed = await firstReadable([...new Set(places)], copy);
+  if (exposed !== undefined) {
+    throw new BadInput(
+      `The held-out file ${exposed} is under \`sandbox.mounts\` or a system folder, where agents can read it. ` +
+        'Move the held-out folder elsewhere, or mount less.',
+    );
+  }
+  return isBlobHash(source) ? source : putFolder(deps.blobs, source);
+}
+
+const FILES_PER_PROBE = 200;
+
+/** Asks the sandbox itself, which alone knows all that it shows: mounts, toolchains and system folders. */
+async function firstReadable(files: string[], copy: Copy): Promise<string | undefined> {
+  for (let start = 0; start < files.length; start += FILES_PER_PROBE) {
+    const batch = quote(files.slice(start, start + FILES_PER_PROBE));
+    const script = `for file in ${batch}; do if [ -r "$file" ]; then printf %s "$file"; break; fi; done`;
+    const { output } = await copy.run(script, { timeoutMs: 60_000, services: [] });
+    if (output) return output;
+  }
+  return undefined;
+}

@@ -1,0 +1,4 @@
+export type { Deps } from './deps.js';
+export { freezeVerification } from './freeze.js';
+export { inspectTree } from './inspect.js';
+export { runStage } from './run-stage.js';

@@ -1,0 +1,82 @@
+import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { Work } from '../domain/frozen.js';
+import type { TreeHash } from '../domain/hashes.js';
+import { oneLine } from '../domain/text.js';
+import type { Change } from '../git/repository.js';
+import { mask, secretsOf } from '../sandbox/index.js';
+import type { Deps } from './deps.js';
+import { isManifest, settingsOf } from './protection/manifests.js';
+import { Guard, type Rules } from './protection/rules.js';
+import { listOf } from './wording.js';
+
+const MAX_PATHS = 20;
+const SYMLINK_MODE = '120000';
+
+/** Either one runs before the package's tests, and can end the process with success. */
+const GO_TEST_HOOK = /\bfunc\s+(TestMain|init)\s*\(/;
+
+/** What a symlink to a folder would bring in without its path showing it. */
+const THROUGH_A_LINK = ['__init__.py', 'index.js'];
+
+/** Why `tree` may not even be verified: it touches what is protected, or holds a secret. Runs none of its code. */
+export async function inspectTree(
+  deps: Deps,
+  work: Work,
+  tree: TreeHash,
+): Promise<{ summary: string; paths: string[] } | undefined> {
+  const repository = await deps.workspaces.repository(work);
+  const rules = await deps.blobs.getJson<Rules>(work.protection.rules);
+  const guard = new Guard(rules);
+  const secrets = secretsOf(work.spec.sandbox.env, deps.env);
+  const read = async (from: TreeHash, path: string) => new TextDecoder().decode(await repository.readFile(from, path));
+
+  async function againstManifest({ path, status, mode }: Change): Promise<string | undefined> {
+    const isNew = status === 'added';
+    const folder = posix.dirname(path);
+    // A new package with tests of its own is fine. A new manifest above existing tests would govern them.
+    const governs = !isNew || folder === '.' || rules.files.some((file) => file.startsWith(`${folder}/`));
+    if (!governs || (rules.editable && !isNew)) return undefined;
+    if (mode === SYMLINK_MODE) return 'is a symlink in the place of a manifest';
+    const before = settingsOf(path, await read(work.base.tree, path), rules);
+    const after = settingsOf(path, await read(tree, path), rules);
+    const changed = Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
+    return changed.length > 0 ? `changes how the judge runs (${listOf(changed)})` : undefined;
+  }
+
+  async function againstNewFile({ path, mode }: Change): Promise<string | undefined> {
+    const forms = mode === SYMLINK_MODE ? [path, ...THROUGH_A_LINK.map((name) => `${path}/${name}`)] : [path];
+    const reason = forms.map((form) => guard.againstAdding(form)).find(Boolean);
+    if (reason || !path.endsWith('_test.go')) return reason;
+    if (mode === SYMLINK_MODE) return 'is a symlink in the place of a test';
+    const hook = GO_TEST_HOOK.exec(await read(tree, path))?.[1];
+    const joinsTests = rules.files.some((file) => posix.dirname(file) === posix.dirname(path));
+    return hook && joinsTests ? `defines ${hook}, which would run before the existing tests` : undefined;
+  }
+
+  async function against(change: Change): Promise<string | undefined> {
+    const { path, status } = change;
+    if (secrets.some((secret) => path.includes(secret))) return 'has a secret in its name';
+    const reason = status === 'added' ? await againstNewFile(change) : guard.againstChanging(path);
+    if (reason) return reason;
+    if (work.spec.addOnly && status !== 'added') return 'is in the base commit, and files may only be added';
+    return isManifest(path) ? againstManifest(change) : undefined;
+  }
+
+  const faults = new Map<string, string>();
+  for (const change of await repository.changes(work.base.tree, tree)) {
+    const reason = await against(change);
+    if (reason) faults.set(change.path, reason);
+  }
+  const leak = secrets.length > 0 ? await repository.findText(work.base.tree, tree, secrets) : undefined;
+  if (leak !== undefined) faults.set(leak, 'holds the value of a variable in `sandbox.env`');
+  if (faults.size === 0) return undefined;
+
+  const shown = (path: string) => oneLine(mask(path, secrets), 300);
+  const sentences = [...faults].slice(0, 5).map(([path, reason]) => `${shown(path)} ${reason}.`);
+  const more = faults.size > 5 ? ` The same goes for ${faults.size - 5} more.` : '';
+  return {
+    summary: `${sentences.join(' ')}${more} Undo ${faults.size === 1 ? 'that change' : 'those changes'}.`,
+    paths: [...faults.keys()].slice(0, MAX_PATHS).map(shown),
+  };
+}

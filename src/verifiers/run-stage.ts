@@ -1,0 +1,98 @@
+import { join } from 'node:path';
+import type { Work } from '../domain/frozen.js';
+import { isBlobHash, type TreeHash } from '../domain/hashes.js';
+import type { Case, StageResult } from '../domain/record.js';
+import type { CodeStage } from '../domain/stages/index.js';
+import { secretsOf } from '../sandbox/index.js';
+import { makeProcessFolder, removeFolder } from '../sandbox/scratch.js';
+import { type Copy, SetupFailed } from '../workspace/index.js';
+import type { Deps } from './deps.js';
+import { heldOutFolder } from './held-out.js';
+import { verifierOf } from './kinds.js';
+import { mountsFor, watchForWrites } from './protection/read-only.js';
+import { Guard, type Rules } from './protection/rules.js';
+import { toResult } from './result.js';
+import type { StageContext, StageOutcome } from './verifier.js';
+import { listOf } from './wording.js';
+
+export interface StageRun {
+  /** One of the frozen stages. */
+  stage: CodeStage;
+  /** A tree that `inspectTree` let through. */
+  tree: TreeHash;
+  /** This stage's results in earlier records. Leave both out for the baseline. */
+  baseline?: StageResult;
+  incumbent?: StageResult;
+  signal: AbortSignal;
+}
+
+/** Runs one stage once. Safe to retry: it works in fresh checkouts, and stores only blobs. */
+export async function runStage(deps: Deps, work: Work, run: StageRun): Promise<StageResult> {
+  const startMs = performance.now();
+  const scratch = await makeProcessFolder(join(deps.home, 'stages'));
+  try {
+    const outcome = await judge(deps, work, run, scratch);
+    const timed = { durationMs: Math.round(performance.now() - startMs), ...outcome };
+    return await toResult(deps.blobs, run.stage, timed, secretsOf(work.spec.sandbox.env, deps.env));
+  } finally {
+    await removeFolder(scratch);
+  }
+}
+
+async function judge(deps: Deps, work: Work, run: StageRun, scratch: string): Promise<StageOutcome> {
+  const { stage, tree, signal } = run;
+  const rules = await deps.blobs.getJson<Rules>(work.protection.rules);
+  const guard = new Guard(rules);
+  const heldOut = 'heldOut' in stage ? stage.heldOut : undefined;
+  if (heldOut !== undefined && !isBlobHash(heldOut)) throw new Error('The stage was not frozen.');
+  const casesOf = async (result?: StageResult) =>
+    result && (result.allCases ? deps.blobs.getJson<Case[]>(result.allCases) : []);
+  const written: string[] = [];
+
+  const context: StageContext = {
+    tree,
+    baseTree: work.base.tree,
+    repository: await deps.workspaces.repository(work),
+    sandbox: deps.sandbox,
+    signal,
+    heldOut: heldOut && (await heldOutFolder(deps, heldOut)),
+    scratch,
+    belongsToJudge: (path) => guard.belongsToJudge(path),
+    earlier: { baseline: await casesOf(run.baseline), incumbent: await casesOf(run.incumbent) },
+    checkout: (which, use) =>
+      deps.workspaces.useCheckout(work, { tree: which === 'base' ? work.base.tree : tree, signal }, async (copy) => {
+        const writes = watchForWrites(copy.dir, rules);
+        const readOnly = await mountsFor(copy.dir, rules);
+        const value = await use(withDefaults(copy, { readOnly, exclusive: stage.exclusive, signal }));
+        written.push(...writes().slice(0, 100));
+        return value;
+      }),
+  };
+
+  try {
+    const outcome = await (await verifierOf(stage))(stage, context);
+    if (written.length === 0) return outcome;
+    // A judge with held-out data could spell that data in the names of the files that it touches.
+    const which = heldOut ? '' : `: ${listOf(written)}`;
+    const { property, log, privateLog } = outcome;
+    return {
+      status: 'failed',
+      summary: `Protected files were changed while the stage ran${which}.`,
+      property,
+      log,
+      privateLog,
+    };
+  } catch (error) {
+    if (!(error instanceof SetupFailed)) throw error;
+    const summary = 'The candidate changes a manifest, and `setup` fails with that change.';
+    return { status: 'failed', summary, property: '`setup` succeeds on the candidate.', log: error.output };
+  }
+}
+
+function withDefaults(copy: Copy, defaults: Partial<Parameters<Copy['run']>[1]>): Copy {
+  return {
+    ...copy,
+    run: (script, options) => copy.run(script, { ...defaults, ...options }),
+    command: (script, options) => copy.command(script, { ...defaults, ...options }),
+  };
+}

@@ -1,0 +1,104 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { toMs } from '../../domain/duration.js';
+import { messageOf } from '../../domain/errors.js';
+import type { StageOf } from '../../domain/stages/index.js';
+import type { Copy } from '../../workspace/index.js';
+import { findFiles, readPlainFile } from '../plain-files.js';
+import { type Setback, setbackOf } from '../setback.js';
+import type { Finding, StageContext, Verifier } from '../verifier.js';
+import { code, listOf } from '../wording.js';
+import { parseJunit, type TestResult } from './junit.js';
+import { tally } from './tally.js';
+
+type Stage = StageOf<'tests'>;
+
+const MAX_REPORT_BYTES = 128 * 2 ** 20;
+
+const HOW_TO_REPORT =
+  'Have it write JUnit XML to $PAWL_JUNIT, or name its files in `report`. For example: `pytest`; ' +
+  '`npx vitest run --reporter=default --reporter=junit --outputFile=$PAWL_JUNIT`; ' +
+  '`node --test --test-reporter=junit --test-reporter-destination=$PAWL_JUNIT`; `gotestsum ./...`.';
+
+export const verify: Verifier<Stage> = async (stage, context) => ({
+  ...(await context.checkout('candidate', (copy) => runTests(stage, copy, context))),
+  property: `This share of the baseline's tests pass under ${code(stage.run)}, as does every test that passed before. The tests run the candidate's code in the runner's own process, so it could lie to them.`,
+});
+
+async function runTests(stage: Stage, copy: Copy, context: StageContext): Promise<Finding> {
+  const [dir, patterns] = stage.report ? [copy.dir, stage.report] : [context.scratch, ['*']];
+  // A report that was committed, or left by `setup`, says nothing about this run.
+  for (const path of await findFiles(dir, patterns)) await rm(join(dir, path));
+
+  const { writable, cwdAs = copy.dir } = copy.command(stage.run, { timeoutMs: 0 });
+  const result = await copy.run(stage.run, {
+    timeoutMs: toMs(stage.timeout),
+    writable: [...writable, context.scratch],
+    env: stage.report ? {} : reportVariables(join(context.scratch, 'junit.xml')),
+  });
+  const log = result.output;
+  const setback = setbackOf(result, stage.run, 'The test command');
+  if (setback?.status === 'unscored') return { ...setback, log };
+
+  const results = await readReports(dir, patterns, [copy.dir, cwdAs]);
+  if (!Array.isArray(results)) return { ...results, log };
+  if (
+    results.every(({ outcome }) => outcome === 'skipped') &&
+    !context.earlier.baseline?.some(({ passed }) => passed)
+  ) {
+    return { ...withoutTests(stage, setback), log };
+  }
+  if (results.length === 0 && setback) return { ...setback, summary: `${setback.summary} It reported no test.`, log };
+
+  const finding = tally(results, context.earlier);
+  if (setback && finding.status === 'passed' && !results.some(({ outcome }) => outcome === 'failed')) {
+    return {
+      ...setback,
+      summary: `${setback.summary} No test in its report explains that.`,
+      cases: finding.cases,
+      log,
+    };
+  }
+  return { ...finding, log };
+}
+
+/** pytest, gotestsum and jest-junit take the report's path from these, so their commands need no option. */
+function reportVariables(file: string): Record<string, string> {
+  return {
+    PAWL_JUNIT: file,
+    // Without the second option, one file that cannot be imported stops every test.
+    PYTEST_ADDOPTS: `--junitxml=${JSON.stringify(file)} --continue-on-collection-errors`,
+    GOTESTSUM_JUNITFILE: file,
+    JEST_JUNIT_OUTPUT_FILE: file,
+  };
+}
+
+async function readReports(dir: string, patterns: string[], roots: string[]): Promise<TestResult[] | Setback> {
+  const unreadable = (summary: string): Setback => ({ status: 'unscored', broken: true, summary });
+  const reports: TestResult[][] = [];
+  let bytesLeft = MAX_REPORT_BYTES;
+  for (const path of await findFiles(dir, patterns)) {
+    const report = await readPlainFile(dir, path, bytesLeft);
+    if (report.problem !== undefined) return unreadable(`The report ${report.problem}`);
+    bytesLeft -= report.content.length;
+    try {
+      if (report.content.length > 0) reports.push(parseJunit(new TextDecoder().decode(report.content), roots));
+    } catch (error) {
+      return unreadable(`The report ${path} is not well-formed XML: ${messageOf(error)}`);
+    }
+  }
+  return reports.flat();
+}
+
+/** A suite that cannot even be built is a fair place to start from. A command that was never asked to report is not. */
+function withoutTests(stage: Stage, setback: Setback | undefined): Setback {
+  if (setback && (stage.report || /PAWL_JUNIT|pytest|gotestsum/.test(stage.run))) {
+    return { ...setback, summary: `${setback.summary} It reported no test.` };
+  }
+  const where = stage.report ? ` in ${listOf(stage.report)}` : '';
+  return {
+    status: 'unscored',
+    broken: true,
+    summary: `The test command reported no test that ran${where}. ${HOW_TO_REPORT}`,
+  };
+}

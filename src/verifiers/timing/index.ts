@@ -1,0 +1,32 @@
+import { toMs } from '../../domain/duration.js';
+import type { StageOf } from '../../domain/stages/index.js';
+import type { Copy } from '../../workspace/index.js';
+import { produce } from '../produce.js';
+import { workSetbackOf } from '../setback.js';
+import type { Finding, Verifier } from '../verifier.js';
+import { code } from '../wording.js';
+
+type Stage = StageOf<'timing'>;
+
+/** One call is one sample. */
+export const verify: Verifier<Stage> = async (stage, context) => ({
+  ...(await context.checkout('candidate', (copy) => time(stage, copy))),
+  property: `${code(stage.run)} exits 0 in this many milliseconds on the harness's clock. What it computes is not checked.`,
+});
+
+async function time(stage: Stage, copy: Copy): Promise<Finding> {
+  const built = await produce(stage, copy);
+  if (built.setback) return { ...built.setback, log: built.log };
+  const timeoutMs = toMs(stage.timeout);
+  for (let done = 0; done < stage.warmup; done++) {
+    // A warm-up can leave nothing behind, or the timed run could just read its answer. So it may fail at its first write.
+    const warm = await copy.run(stage.run, { timeoutMs, readOnly: [copy.dir], scratch: undefined, exclusive: false });
+    if (warm.exit.kind === 'timed-out')
+      return { status: 'unscored', summary: 'The warm-up timed out.', log: warm.output };
+  }
+  const result = await copy.run(stage.run, { timeoutMs });
+  const setback = workSetbackOf(result, 'The timed command');
+  if (setback) return { ...setback, log: result.output };
+  const score = Math.round(result.durationMs * 1000) / 1000;
+  return { status: 'passed', score, summary: `It took ${score} ms.`, log: result.output };
+}

@@ -1,0 +1,67 @@
+import { expect, test } from 'vitest';
+import { startVerifier } from '../support/verifier.js';
+
+const NODE = { kind: 'tests', run: 'node --test --test-reporter=junit --test-reporter-destination=$PAWL_JUNIT' };
+const FILES = {
+  'calc.test.mjs': `import assert from 'node:assert'; import test from 'node:test'; import * as calc from './calc.mjs';
+    test('adds', () => assert.equal(calc.add(2, 2), 4));
+    test('negates', () => assert.equal(calc.negate(2), -2));`,
+};
+const calc = (add, negate) => ({ 'calc.mjs': `export const add = (a, b) => ${add}, negate = (a) => ${negate};` });
+const PASSING = '<testsuite><testcase name="a"/></testsuite>';
+const runOnce = async (stage, files = FILES) =>
+  (await startVerifier(files, { verifier: [{ kind: 'tests', ...stage }] })).run();
+
+test('partial progress is kept, new tests add nothing, and a lost test fails the candidate', async () => {
+  const verifier = await startVerifier({ ...FILES, ...calc('a + b', 'a') }, { verifier: [NODE] });
+  const baseline = await verifier.run();
+  expect(baseline).toMatchObject({ status: 'passed', score: 0.5, summary: '1 of 2 tests pass. Failing: negates.' });
+  expect(baseline.cases[0].message).toContain('2 == -2');
+
+  const earlier = { baseline, incumbent: baseline };
+  const padded = await verifier.run(
+    { 'new.test.mjs': "import test from 'node:test'; test('easy', () => {});" },
+    earlier,
+  );
+  expect(padded.score).toBe(0.5);
+  expect(await verifier.run(calc('a - b', '-a'), earlier)).toMatchObject({
+    status: 'failed',
+    summary: expect.stringContaining('adds'),
+  });
+  expect((await verifier.run(calc('a + b', '-a'), earlier)).score).toBe(1);
+});
+
+test('a test file that cannot be imported yet leads step by step to the target, and not by exiting early', async () => {
+  const verifier = await startVerifier(FILES, { verifier: [NODE] });
+  const baseline = await verifier.run();
+  expect(baseline).toMatchObject({ status: 'passed', score: 0 });
+  expect((await verifier.run(calc('a + b', 'a'), { baseline })).score).toBe(0.5);
+  expect((await verifier.run(calc('a + b', '-a'), { baseline })).score).toBe(1);
+  expect((await verifier.run({ 'calc.mjs': 'process.exit(0)' }, { baseline })).score).toBe(0);
+});
+
+test('a committed report is never read', async () => {
+  const result = await runOnce({ run: 'true', report: ['tests/report.xml'] }, { 'tests/report.xml': PASSING });
+  expect(result).toMatchObject({ status: 'unscored', broken: true, score: undefined });
+});
+
+test('several reports are read as one', async () => {
+  const run = `mkdir out; echo '${PASSING}' > out/1.xml; echo '<testcase name="b"><error/></testcase>' > out/2.xml; exit 1`;
+  expect((await runOnce({ run, report: ['out/*.xml'] })).score).toBe(0.5);
+});
+
+test('a command that writes no report is told how to', async () => {
+  expect(await runOnce({ run: 'exit 1' })).toMatchObject({
+    broken: true,
+    summary: expect.stringContaining('$PAWL_JUNIT'),
+  });
+});
+
+test('a suite that does not build is a failing baseline, not a broken one', async () => {
+  expect(await runOnce({ run: 'exit 1', report: ['out.xml'] })).toMatchObject({ status: 'failed', broken: undefined });
+});
+
+test('a command that fails although its tests pass has failed', async () => {
+  const result = await runOnce({ run: `echo '${PASSING}' > $PAWL_JUNIT; exit 1` });
+  expect(result).toMatchObject({ status: 'failed', score: undefined });
+});
