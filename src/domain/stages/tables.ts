@@ -55,6 +55,7 @@ export const tables = defineKind(
     judge: 'code',
     assurance: 'executable',
     objective: { direction: 'maximize', target: stage.target },
+    noisy: false,
     workCommands: stage.produce ? [stage.produce] : [],
   }),
 );

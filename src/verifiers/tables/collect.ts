@@ -4,10 +4,8 @@ import type { Copy } from '../../workspace/index.js';
 import { plainStat, takeFiles } from '../plain-files.js';
 import type { StageContext } from '../verifier.js';
 import type { Job } from './engine/jobs.js';
-import type { Engine } from './launch.js';
+import { type Engine, MAX_FILE_GIB } from './launch.js';
 import type { Check } from './plan.js';
-
-const MAX_FILE_GIB = 4;
 
 /** A candidate's table as a regular CSV or Parquet file that outlives the checkout; or why there is none. */
 export type Collected = { path?: string; problem?: string };

@@ -1,15 +1,12 @@
-import { existsSync } from 'node:fs';
 import { mkdtemp, writeFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
-import { join, sep } from 'node:path';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { BadInput } from '../../domain/errors.js';
-import { packagePath } from '../../paths.js';
 import { type CommandResult, describeExit, succeeded } from '../../sandbox/index.js';
+import { installLineIfMissing, ownProgram } from '../own-program.js';
 import type { Answer, Job } from './engine/jobs.js';
 
-const DUCKDB = '@duckdb/node-api';
-const MAX_FILE_KIB = 4 * 2 ** 20;
+export const MAX_FILE_GIB = 4;
 
 const answerSchema = z.object({ problem: z.string(), broken: z.string(), secret: z.string() }).partial();
 
@@ -36,36 +33,20 @@ export interface Engine {
   run(jobs: Job[], dir: string, start: (command: Launch) => Promise<CommandResult>): Promise<Run>;
 }
 
-/** The folder of packages that holds DuckDB. Finding it does not load it. */
-function findPackages(): string {
-  try {
-    const entry = createRequire(import.meta.url).resolve(DUCKDB);
-    return entry.slice(0, entry.indexOf(`${sep}node_modules${sep}`) + `${sep}node_modules`.length);
-  } catch {
-    throw new BadInput(
-      `A \`tables\` stage needs DuckDB. Install it: npm install --no-save --omit=dev --prefix "${packagePath('')}" ${DUCKDB}`,
-    );
-  }
-}
-
-/** The engine is `engine/main.ts`, compiled. Its sandbox shows Pawl's code, but not the examples with their answers. */
+/** Throws `BadInput` if DuckDB is not installed. Only the engine's own process loads it. */
 export function findEngine(scratch: string, timeoutMs: number): Engine {
-  const own = ['dist', 'package.json', 'node_modules'].map(packagePath).filter(existsSync);
-  const programs = [process.execPath, findPackages(), ...own];
+  const install = installLineIfMissing('@duckdb/node-api');
+  if (install) throw new BadInput(`A \`tables\` stage needs DuckDB. Install it: ${install}`);
   return {
     async run(jobs, dir, start) {
       const file = join(await mkdtemp(join(scratch, 'jobs-')), 'jobs.json');
       await writeFile(file, JSON.stringify(jobs));
+      const { script, env, readable } = ownProgram('verifiers/tables/engine/main.js', [file, dir]);
       const answers: Answer[] = [];
       const result = await start({
-        script: `ulimit -f ${MAX_FILE_KIB}; exec "$NODE" "$ENGINE" "$JOBS" "$SCRATCH"`,
-        env: {
-          NODE: process.execPath,
-          ENGINE: packagePath('dist/verifiers/tables/engine/main.js'),
-          JOBS: file,
-          SCRATCH: dir,
-        },
-        readable: [...programs, file],
+        script: `ulimit -f ${MAX_FILE_GIB * 2 ** 20}; ${script}`,
+        env,
+        readable: [...readable, file],
         writable: [dir],
         timeoutMs,
         onStdoutLine: (line) => answers.length < jobs.length && answers.push(parseAnswer(line)),

@@ -1,0 +1,2 @@
+select order_id, amount_cents / 100 as amount
+from {{ ref('refunds') }}
