@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -90,6 +91,7 @@ async function launch(
     detached: true,
     stdio: [wiring === 'duplex' ? 'pipe' : 'ignore', 'pipe', 'pipe', 'pipe'],
   });
+  await once(child, 'spawn');
   const [stdout, stderr] = [child.stdout, child.stderr] as [Readable, Readable];
   const killGroup = () => {
     try {

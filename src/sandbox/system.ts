@@ -49,6 +49,7 @@ export function surveySystem(pawlHome: string, env: NodeJS.ProcessEnv): System {
     readable: outermost([...system, ...toolchains.paths, ...certificates, ...realPaths(certificates)]),
     hidden: outermost([
       ...closed,
+      ...toolchains.disabled,
       ...realPaths(SETTINGS_FOLDERS).flatMap(systemCredentials),
       ...realPaths(toolchains.paths).flatMap((path) => toolchainCredentials(path)),
     ]),

@@ -37,6 +37,8 @@ export interface Toolchains {
   searchPath: string[];
   /** What points version managers at their folders, now that HOME is another. */
   variables: Record<string, string>;
+  /** Parts that would fail because the rest is read-only. */
+  disabled: string[];
 }
 
 /** `system`: folders that commands read anyway. `closed`: real paths that no toolchain may lie in. */
@@ -75,6 +77,11 @@ export function findToolchains(
     paths: outermost([...homes.map(({ path }) => resolve(path)), ...searchPath, ...installed]),
     searchPath,
     variables: Object.fromEntries(homes.flatMap(({ variable, path }) => (variable ? [[variable, path]] : []))),
+    // pyenv's hook that rewrites its shims after `pip install`, and fails the install if it cannot.
+    disabled: realPaths(searchPath.map((folder) => join(folder, 'pyenv')))
+      .map((program) => resolve(program, '../..'))
+      .concat(managers.map(({ path }) => path))
+      .flatMap((folder) => realPaths([join(folder, 'pyenv.d/exec')])),
   };
 }
 

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { closeSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
@@ -98,6 +99,7 @@ class Bubblewrap implements Jail {
       stdio: [stdin, stdout.writeFd, (stderr ?? stdout).writeFd, 'pipe', 'pipe', 'pipe', 'pipe'],
     });
     for (const pipe of [stdout, stderr]) if (pipe) closeSync(pipe.writeFd);
+    await once(child, 'spawn');
     const socket = (fd: number) => (child.stdio[fd] as Duplex).on('error', () => {});
     socket(ARGUMENTS_FD).end(options);
     socket(SECCOMP_FD).end(this.#seccomp);
@@ -118,19 +120,13 @@ class Bubblewrap implements Jail {
     };
     // If the host runs out of memory between two looks at the command, the kernel picks it and not the worker.
     withProcess(() => writeFileSync(`/proc/${pid}/oom_score_adj`, '1000'));
-    let killed = false;
     return {
       stdin: child.stdin,
       stdout: stdout.reader,
       stderr: stderr?.reader ?? null,
       begin,
-      kill: () =>
-        withProcess(() => {
-          killed = process.kill(pid, 'SIGKILL');
-        }),
-      exit: exit.then((how) =>
-        killed && how.kind === 'exited' && how.code === 137 ? { kind: 'signalled', signal: 'SIGKILL' } : how,
-      ),
+      kill: () => withProcess(() => process.kill(pid, 'SIGKILL')),
+      exit,
       excess: () => excessOf(pid, limits),
     };
   }

@@ -81,6 +81,7 @@ async function hold(script: string, { bwrap, bash, socat, nsenter }: Programs) {
     ],
     { env: {}, cwd: '/', detached: true, stdio: ['pipe', 'ignore', 'pipe', 'pipe'] },
   );
+  await once(holder, 'spawn');
   const closed = once(holder, 'close');
   const close = async () => {
     holder.stdin?.destroy();

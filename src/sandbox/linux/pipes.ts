@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { closeSync, constants, openSync, unlinkSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { join } from 'node:path';
@@ -23,7 +24,7 @@ export class Pipes {
   take(): { reader: Socket; writeFd: number } {
     const pipe = this.#spare.pop();
     if (pipe) return { reader: new Socket({ fd: pipe.readFd, writable: false }), writeFd: pipe.writeFd };
-    const paths = Array.from({ length: BATCH }, (_, index) => join(this.#folder, `pipe-${index}`));
+    const paths = Array.from({ length: BATCH }, () => join(this.#folder, randomUUID()));
     execFileSync(this.#mkfifo, ['-m', '600', ...paths], { env: {}, stdio: 'pipe' });
     for (const path of paths) {
       const readFd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
