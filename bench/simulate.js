@@ -3,12 +3,14 @@ import { build } from '../scripts/build.js';
 import { NOISES, simulateNoise } from './simulations/noise.js';
 import { LANDSCAPES, STRATEGIES, simulateSearch } from './simulations/search.js';
 
-const NULL_TRIALS = 200_000;
-const GAIN_TRIALS = 20_000;
+const NULL_TRIALS = 100_000;
+const GAIN_TRIALS = 10_000;
 const EPISODES = 1000;
 
 await build();
-const modules = ['noise', 'parents', 'random', 'state'].map((name) => import(`../dist/domain/${name}.js`));
+const modules = ['confirmation', 'parents', 'random', 'retention', 'state', 'verification'].map(
+  (name) => import(`../dist/domain/${name}.js`),
+);
 const pawl = Object.assign({}, ...(await Promise.all(modules)));
 
 const printRow = (cells) => console.log(`| ${cells.join(' | ')} |`);

@@ -5,6 +5,7 @@
 
 const DEFAULTS = { maxSamples: 30, errorRate: 0.01, minGain: 0 };
 const OBJECTIVE = { direction: 'minimize' };
+const STAGE = { kind: 'command', judge: 'code', assurance: 'executable' };
 /** Other work that passes between the incumbent's runs and a candidate's, in runs. */
 const GAP_RUNS = 100;
 
@@ -39,32 +40,28 @@ export const NOISES = {
   'every second run is 1 SD faster': { sd: 1, start: (random) => (run) => normal(random) - (run % 2) },
 };
 
-/** One candidate that is truly better by `gain`, against a first incumbent, in the order that the workflows follow. */
-async function trial(pawl, noise, gain, settings, seed) {
-  const next = noise.start(pawl.seededRandom(`noise ${seed}`));
+/** One candidate that is truly better by `gain`, against a first incumbent, by the steps that the workflows take. */
+async function trial({ seededRandom, runStages, contends, confirm, beats }, noise, gain, settings, seed) {
+  const next = noise.start(seededRandom(seed));
+  const [base, candidate] = [`base of ${seed}`, `candidate of ${seed}`];
   let runs = 0;
-  const run = (side) => next(runs++) - (side === 'candidate' ? gain : 0);
+  const run = async (_, tree) => ({ ...STAGE, status: 'passed', score: next(runs++) - (tree === base ? 0 : gain) });
 
-  const samples = [run('incumbent')];
-  const isSteady = () => samples.every((score) => score === samples[0]);
-  while (samples.length < pawl.steadyRuns(settings) && isSteady()) samples.push(run('incumbent'));
+  const start = { id: 'simulated', stages: [STAGE], scoring: 0, objective: OBJECTIVE, noise: settings };
+  const incumbent = await confirm(start, await runStages(start, base, run), undefined, run);
+  const plan = incumbent.evidence.noisy ? { ...start, noise: { ...settings, noisy: true } } : start;
 
   runs += GAP_RUNS;
-  const first = run('candidate');
+  const first = await runStages(plan, candidate, run);
   const runsBefore = runs;
-  const done = (promoted) => ({ promoted, runs: runs - runsBefore });
-  const promising = pawl.looksBetter(first, pawl.estimate(samples), OBJECTIVE, settings);
-  if (isSteady() && settings.noisy !== true) {
-    if (!promising) return done(false);
-    if (run('candidate') === first) return done(true);
-  }
-  const { outcome } = await pawl.measureAgainst(async (side) => run(side), OBJECTIVE, settings, seed, promising);
-  return done(outcome === 'better');
+  const promoted =
+    contends(plan, first, incumbent) && beats(await confirm(plan, first, incumbent, run), incumbent, OBJECTIVE);
+  return { promoted, runs: runs - runsBefore };
 }
 
 /**
  * The share of candidates better by `gainSds` that are promoted, and the mean runs spent after a candidate's first.
- * `pawl` holds the exports of `domain/noise` and `domain/random`, from `src` or `dist`.
+ * `pawl` holds the exports of `domain/{confirmation,random,retention,verification}`, from `src` or `dist`.
  */
 export async function simulateNoise(pawl, { name, gainSds, trials, settings }) {
   const noise = NOISES[name];

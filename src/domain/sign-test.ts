@@ -12,10 +12,12 @@ export type Outcome = 'better' | 'not-better' | 'undecided';
 /** The outcome so far, or undefined while another pair could change it. */
 export type SignTest = (tally: Tally) => Outcome | undefined;
 
+/** The share of the error rate that the test aims to use. The rest is headroom for the steps before it. */
+const SPENT_SHARE = 0.95;
 /** The most of the error rate that an unbroken run of wins may use. The rest is kept for smaller gains. */
 const CLEAN_SWEEP_SHARE = 0.8;
 /** The test gives up once a tally is this much less likely from a gain that it could show than from none. */
-const GIVE_UP_ODDS = 0.12;
+const GIVE_UP_ODDS = 0.11;
 /** What a tie does to those odds, so that a coarse score is not measured up to the cap for nothing. */
 const TIE_ODDS = 0.8;
 
@@ -43,6 +45,7 @@ export function signTest(errorRate: number, maxPairs: number): SignTest {
 function allowedLosses(errorRate: number, maxPairs: number): number[] {
   const sweep = Math.max(leastPairs(errorRate), Math.min(maxPairs, leastPairs(errorRate * CLEAN_SWEEP_SHARE)));
   const sweepChance = 2 ** -sweep;
+  const rest = Math.max(0, errorRate * SPENT_SHARE - sweepChance);
   const allowed = [-1];
   // By number of losses, the chance that a fair coin gets here without having been called better.
   let undecided = [1];
@@ -50,7 +53,7 @@ function allowedLosses(errorRate: number, maxPairs: number): number[] {
   for (let pairs = 1; pairs <= maxPairs; pairs++) {
     undecided = toss(undecided, 0.5);
     const progress = (pairs - sweep) / Math.max(1, maxPairs - sweep);
-    const budget = pairs < sweep ? 0 : sweepChance + (errorRate - sweepChance) * progress;
+    const budget = pairs < sweep ? 0 : sweepChance + rest * progress;
     let losses = 0;
     for (; spent + (undecided[losses] ?? 1) <= budget; losses++) {
       spent += undecided[losses] ?? 0;

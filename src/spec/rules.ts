@@ -48,6 +48,12 @@ function* stageRules(stages: Stage[], list: (typeof STAGE_LISTS)[number]): Gener
         'A target needs a score. Add `direction: minimize` or `direction: maximize`.',
       );
     }
+    if (stage.kind === 'review' && (stage.target ?? 0) > stage.scale) {
+      yield fault(
+        [list, index, 'target'],
+        `${stage.target} is above the scale. Set a target of at most ${stage.scale}.`,
+      );
+    }
     if (stage.kind !== 'human') continue;
     if (list === 'finalCheck') {
       yield fault([list, index], 'A final check cannot wait for a person. Move this stage to the end of `verifier`.');

@@ -12,7 +12,6 @@ const FIXES: Partial<Record<YAMLError['code'], string>> = {
   TAB_AS_INDENT: INDENT,
   BLOCK_AS_IMPLICIT_KEY: `${INDENT} ${QUOTE}`,
   MULTILINE_IMPLICIT_KEY: 'Write each line as `key: value`, with a space after the colon.',
-  DUPLICATE_KEY: 'Remove one of the two.',
   MISSING_CHAR: 'Close every quote and bracket, and write each line as `key: value`.',
   BAD_DQ_ESCAPE: 'Use single quotes, inside which a backslash is plain text.',
 };
@@ -38,7 +37,9 @@ export interface Source {
 /** Reads YAML, and so JSON. Whatever the parser would only warn of is refused: it would change a value silently. */
 export function parseYaml(text: string, file: string): Source {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
+  // The parser's own check for repeated keys takes quadratic time.
+  const options = { lineCounter, merge: true, prettyErrors: false, stringKeys: true, uniqueKeys: false };
+  const document = parseDocument(text, options);
   const refuse = (offset: number, message: string) => {
     const { line, col } = lineCounter.linePos(offset);
     return new BadInput(`${file}, line ${line}, column ${col}: ${oneLine(message, 500)}`);
@@ -49,11 +50,22 @@ export function parseYaml(text: string, file: string): Source {
     for (const [pattern, message] of PASTED) if (pattern.test(text)) throw refuse(text.search(pattern), message);
     throw refuse(error.pos[0], REWORDED[error.code] ?? `${error.message}. ${FIXES[error.code] ?? QUOTE}`);
   }
+  let aliases = 0;
   const anchors = new Set<string | undefined>();
   visit(document, {
     Value: (_, node) => void anchors.add(node.anchor),
+    Map(_, { anchor, items }) {
+      anchors.add(anchor);
+      const keys = new Set<unknown>();
+      for (const { value, range } of items.map(({ key }) => key).filter(isScalar)) {
+        if (keys.has(value)) throw refuse(range?.[0] ?? 0, 'This key is given twice. Remove one of the two.');
+        keys.add(value);
+      }
+    },
     Alias(_, { source, range }) {
       if (!anchors.has(source)) throw refuse(range?.[0] ?? 0, `*${source} is read as an alias. ${QUOTE}`);
+      if (++aliases > MAX_ALIASES)
+        throw refuse(range?.[0] ?? 0, `A spec has at most ${MAX_ALIASES} aliases. Write some out.`);
     },
   });
   const goal = document.get('goal', true);

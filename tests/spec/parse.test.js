@@ -104,6 +104,7 @@ describe('a fault is refused with its place, its cause and the fix', () => {
     [{ finalCheck: { kind: 'human' } }, 'finalCheck[0]: A final check cannot wait for a person.'],
     [{ verifier: ['x', { kind: 'refute' }] }, 'verifier[1]: Finding no counterexample proves nothing.'],
     [{ verifier: ['x', review], assurance: 'executable' }, /assurance: .* reach only "review"/],
+    [{ verifier: { ...review, scale: 5, target: 8 } }, 'verifier[0].target: 8 is above the scale.'],
     [{ noise: { maxSamples: 6 } }, /noise\.maxSamples: .* at least 7 samples/],
     [{ mcp: { docs: { roles: 'builder' } } }, 'mcp.docs: Give exactly one of'],
     [{ mcp: { docs: { run: 'x', url: 'https://docs.example', roles: 'builder' } } }, 'mcp.docs: Give exactly one of'],

@@ -38,13 +38,15 @@ function rowsOf({ properties = {}, required = [] }, prefix = '') {
 const table = (rows) => ['| Key | Type | Default | Meaning |', '|---|---|---|---|', ...rows].join('\n');
 
 export function renderReference() {
+  const { repo } = specSchema.shape;
+  const inFile = specSchema.extend({ repo: repo.default('.').describe(repo.description) });
   const shared = rowsOf(jsonOf(z.object(runFields)));
   const kinds = stageSchema.options.map((option) => {
     const rows = rowsOf(jsonOf(option)).filter((row) => !row.startsWith('| `kind` ') && !shared.includes(row));
     return `### \`${option.shape.kind.value}\`\n\n${table(rows)}`;
   });
   const sections = [
-    `## Keys\n\n${table(rowsOf(jsonOf(specSchema)))}`,
+    `## Keys\n\n${table(rowsOf(jsonOf(inFile)))}`,
     `## Stages\n\nEvery kind but \`review\` and \`human\` also takes these keys.\n\n${table(shared)}`,
     ...kinds,
   ];

@@ -17,7 +17,11 @@ test('the tables of docs/spec.md are current; if not, `npm run docs` rewrites th
 
 test('docs/pawl.schema.json is current; if not, `npm run docs` rewrites it', async () => {
   const file = packagePath('docs/pawl.schema.json');
-  const options = { input: JSON.stringify(await specJsonSchema(), null, 2), preferLocal: true, stripFinalNewline: false };
+  const options = {
+    input: JSON.stringify(await specJsonSchema(), null, 2),
+    preferLocal: true,
+    stripFinalNewline: false,
+  };
   const { stdout } = await execa('biome', ['format', `--stdin-file-path=${file}`], options);
   await expect(stdout).toMatchFileSnapshot(file);
 });
