@@ -22,5 +22,5 @@ stages:
       - a lemma that is neither proved in proof.md nor well known, whoever is said to have checked it;
       - a real step hidden behind "clearly", "similarly" or "without loss of generality".
 
-      With a 0, begin your reason with the first step that fails or is missing. Then, after "Partial progress:", say
+      With a 0, give a reason of at most 80 words: the first step that fails or is missing, then "Partial progress:" and
       what the text does establish. That guides the next attempt and never raises the score.

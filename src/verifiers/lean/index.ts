@@ -6,12 +6,14 @@ import type { StageOf } from '../../domain/stages/index.js';
 import { packagePath } from '../../paths.js';
 import { type CommandResult, describeExit, succeeded } from '../../sandbox/index.js';
 import type { Copy } from '../../workspace/index.js';
+import { plainStat } from '../plain-files.js';
 import { setbackOf } from '../setback.js';
 import type { Finding, StageContext, Verifier } from '../verifier.js';
 
 type Stage = StageOf<'lean'>;
 type JudgeLine = { problem: string } | { name: string; fault: string | null };
 
+const PROOF_FILE = 'proof.jsonl';
 const INSTALL = 'Install Lean 4 with `micromamba install -c conda-forge lean4` or with elan, and put `lean` on PATH.';
 
 /**
@@ -27,6 +29,7 @@ export const verify: Verifier<Stage> = async (stage, context) => {
     const stated = await lean.compileStatements(base);
     if (!succeeded(stated)) return cannotState(stage, stated);
     const proved = await context.checkout('candidate', (candidate) => lean.compileProofs(candidate));
+    if (!(await lean.hasProofFile())) return { status: 'failed', summary: 'The candidate disturbed the export of its proof.' };
     const lines: JudgeLine[] = [];
     const judged = await lean.judge(base, (line) => lines.push(line));
 
@@ -82,7 +85,7 @@ class Lean {
     };
     await cp(packagePath('src/verifiers/lean/programs'), folders.PROGRAMS, { recursive: true });
     await Promise.all([mkdir(folders.BASE), mkdir(folders.CANDIDATE)]);
-    const proof = join(folders.CANDIDATE, 'proof.jsonl');
+    const proof = join(folders.CANDIDATE, PROOF_FILE);
     const job = { base: folders.BASE, proof, theorems: stage.theorems ?? [], axioms: stage.axioms };
     await writeFile(join(folders.PROGRAMS, 'job.json'), JSON.stringify(job));
     await writeFile(proof, '');
@@ -99,6 +102,11 @@ class Lean {
   compileProofs(candidate: Copy): Promise<CommandResult> {
     const script = `${this.compile('$CANDIDATE')} && ${this.program('Export')} "$CANDIDATE" "$BASE/libraries.txt"`;
     return this.run(candidate, script, [this.folders.CANDIDATE]);
+  }
+
+  /** A pipe in its place would keep the judge waiting. */
+  async hasProofFile(): Promise<boolean> {
+    return (await plainStat(this.folders.CANDIDATE, PROOF_FILE))?.isFile() ?? false;
   }
 
   judge(base: Copy, onLine: (line: JudgeLine) => void): Promise<CommandResult> {
