@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { ancestors, entriesOf, isWithin, outermost, realPaths } from './paths.js';
 
@@ -26,7 +26,15 @@ const HOME_VARIABLES = ['JAVA_HOME', 'GOROOT', 'CONDA_PREFIX', 'DOTNET_ROOT'];
 const WINDOWS_DRIVE = /^\/mnt\/[a-z]\//;
 
 /** The folder above `bin` is one installation if it has one of these: conda, a venv, a JDK, Go, Node, Maven. */
-const INSTALLATION_MARKS = ['conda-meta', 'pyvenv.cfg', 'lib/jrt-fs.jar', 'pkg/tool', 'include/node', 'bin/m2.conf'];
+const INSTALLATION_MARKS = [
+  'conda-meta',
+  'pyvenv.cfg',
+  'lib/jrt-fs.jar',
+  'api/go1.txt',
+  'go.env',
+  'include/node',
+  'bin/m2.conf',
+];
 /** Any other folder above `bin` may hold anything, and only these parts of it are opened. */
 const PREFIX_PARTS = ['bin', 'lib', 'lib64', 'libexec', 'include', 'share'];
 
@@ -68,13 +76,15 @@ export function findToolchains(
   const homes = [...managers, ...named.filter(({ path }) => isUsable(path))];
 
   const searchPath = [...new Set((env.PATH ?? '').split(delimiter).filter(isUsable))].map((folder) => resolve(folder));
-  const programs = [...new Set(realPaths(searchPath))].flatMap((folder) => [folder, ...linkedPrograms(folder)]);
-  const installed = [...new Set(programs)]
-    .filter((path) => !isOpen(path) && mayOpen(path))
+  const linked = [...new Set(realPaths(searchPath))]
+    .flatMap((folder) => linkedPrograms(folder, isOpen))
+    .filter(isUsable);
+  const installed = [...new Set(realPaths([...searchPath, ...linked]))]
+    .filter((path) => !isOpen(path))
     .flatMap((path) => [path, ...realPaths(installationOf(path, userHome)).filter(mayOpen)]);
 
   return {
-    paths: outermost([...homes.map(({ path }) => resolve(path)), ...searchPath, ...installed]),
+    paths: outermost([...homes.map(({ path }) => resolve(path)), ...searchPath, ...linked, ...installed]),
     searchPath,
     variables: Object.fromEntries(homes.flatMap(({ variable, path }) => (variable ? [[variable, path]] : []))),
     // pyenv's hook that rewrites its shims after `pip install`, and fails the install if it cannot.
@@ -85,12 +95,20 @@ export function findToolchains(
   };
 }
 
-/** Where the symlinks in a folder of programs lead: to another `bin` folder, or to a single file. */
-function linkedPrograms(folder: string): string[] {
-  const links = entriesOf(folder).filter((entry) => entry.isSymbolicLink());
-  return realPaths(links.map(({ name }) => join(folder, name)))
-    .filter((target) => dirname(target) !== folder && !existsSync(`${target}/`))
-    .map((file) => (basename(dirname(file)) === 'bin' ? dirname(file) : file));
+/** Where the symlinks in a folder of programs lead, at every step: to another `bin` folder, or to a single file. */
+function linkedPrograms(folder: string, isOpen: (path: string) => boolean): string[] {
+  const steps = entriesOf(folder)
+    .filter((entry) => entry.isSymbolicLink())
+    .map(({ name }) => join(folder, name))
+    .filter((link) => realPaths([link]).some((target) => !isOpen(target) && !lstatSync(target).isDirectory()))
+    .flatMap(stepsFrom);
+  return [...new Set(steps.map((file) => (basename(dirname(file)) === 'bin' ? dirname(file) : file)))];
+}
+
+function stepsFrom(path: string): string[] {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return [];
+  const next = resolve(realpathSync.native(dirname(path)), readlinkSync(path));
+  return [next, ...stepsFrom(next)];
 }
 
 function installationOf(programs: string, userHome: string): string[] {

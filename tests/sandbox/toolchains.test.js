@@ -18,6 +18,9 @@ test("toolchains in the user's home work, and nothing else of it can be read", a
     'lib/notes.txt': 'PRIVATE',
     'bin/own': program('echo own'),
     'bin/linked': { symlink: '../Documents/linked.sh' },
+    'bin/hopped': { symlink: '../apps/current/bin/hopped' },
+    'apps/current': { symlink: 'v2' },
+    'apps/v2/bin/hopped': program('echo hopped'),
     'bin/folder': { symlink: '../Documents' },
     'bin/of-project': { symlink: '../code/project/run' },
     'Documents/linked.sh': program('echo linked'),
@@ -54,8 +57,8 @@ test("toolchains in the user's home work, and nothing else of it can be read", a
   const PATH = [...entries, '.', '', process.env.PATH].join(':');
   const box = await sandboxForTest({ HOME: home, PATH, RUSTUP_HOME: undefined });
 
-  const { output } = await box.run(`own; linked; piped; crate; managed; snake; tool; grep -Rs PRIVATE ${home}`);
-  expect(output.split('\n')).toEqual(['own', 'linked', 'piped', 'rustup', 'nvm', 'conda', 'prefix', '']);
+  const { output } = await box.run(`own; linked; hopped; piped; crate; managed; snake; tool; grep -Rs PRIVATE ${home}`);
+  expect(output.split('\n')).toEqual(['own', 'linked', 'hopped', 'piped', 'rustup', 'nvm', 'conda', 'prefix', '']);
 });
 
 test("the system's credential files are found by name, and by being closed to other users", () => {

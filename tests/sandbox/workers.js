@@ -1,9 +1,9 @@
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
-import { build } from '../../scripts/build.js';
+import { compile } from '../../scripts/build.js';
 
-await build();
+await compile();
 
 /** Runs `commands` in order in another process, which ends with the test at the latest. */
 export function startWorker(env, { home, commands, userId }) {
