@@ -16,6 +16,7 @@ export interface Version {
   id: string;
   /** The version that it was built from, or `base`. */
   parent: string;
+  parentTree: TreeHash;
   tree: TreeHash;
   /** The agent that built it, such as `r3/builder-2`. */
   builder: string;

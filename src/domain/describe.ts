@@ -56,6 +56,7 @@ const FATES: Record<Fate, string> = {
   'not-better': 'It does not beat the best so far.',
   repeat: 'It changes nothing that was not tried before.',
   failed: 'It cannot be kept.',
+  unfinished: 'Its verification was cut short.',
 };
 
 /** Why a version met its fate, in a line. */

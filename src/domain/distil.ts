@@ -118,7 +118,7 @@ export function shelve(state: State, versions: Version[], solves: Facts['solves'
   const runnersUp: RunnerUp[] = fresh
     .filter(({ fate }) => fate === 'approved' || fate === 'not-better')
     .map(({ id, tree, record, approach }) => {
-      return { id, tree, score: record.score, approach, round: state.round, tries: 0, solves: solves.get(id) ?? [] };
+      return { id, tree, score: record.score, approach, round: state.round, tries: 0, solves: [] };
     });
 
   let { deadEnds } = state;
@@ -134,7 +134,7 @@ export function shelve(state: State, versions: Version[], solves: Facts['solves'
 
   const all = [...state.runnersUp, ...runnersUp]
     .filter(({ tree }) => tree !== state.incumbent?.record.tree)
-    .map((each) => ({ ...each, tries: each.tries + tried(each.id) }));
+    .map((each) => ({ ...each, tries: each.tries + tried(each.id), solves: solves.get(each.id) ?? each.solves }));
   return { ...state, deadEnds, runnersUp: trimRunnersUp(all, objective, CAPS.runnersUp) };
 }
 

@@ -74,6 +74,8 @@ export interface Frozen extends Work {
   /** Where the branch goes: a path or a URL. */
   destination: string;
   roles: Record<string, Role>;
+  /** The harness's own briefs: the files of `prompts/briefs`. */
+  briefs: Record<'grace' | 'summarize' | 'veto', string>;
   /** What it takes over from an earlier episode. */
   inherited: { rules: Rule[]; messages: Message[] };
 }

@@ -73,6 +73,7 @@ export const specSchema = z.strictObject({
   finalCheck: stages.optional().describe('Runs once on the baseline and once on the result. Agents never see it.'),
   protect: globs.default([]).describe('Adds to the default protected paths.'),
   editable: globs.optional().describe('If given, the only paths that may change.'),
+  addOnly: z.boolean().default(false).describe('Candidates may add files, but not change those of the base commit.'),
   review: z.boolean().default(true).describe('An independent reviewer may veto a candidate that would win.'),
   assurance: z
     .enum(ASSURANCES)

@@ -71,16 +71,18 @@ export interface State {
 export interface Standing
   extends Pick<State, 'round' | 'baseline' | 'incumbent' | 'head' | 'path' | 'noisy' | 'staleRounds' | 'history'> {
   state: BlobHash;
+  /** The last round's `RoundArchive`. */
+  archive: BlobHash;
   /** How many times in a row `reject` can restore an earlier incumbent. */
   rejectable: number;
   carried?: string;
   awaiting: AwaitedGrade[];
 }
 
-export function standingOf(state: State, hash: BlobHash): Standing {
+export function standingOf(state: State, hashes: Pick<Standing, 'state' | 'archive'>): Standing {
   const { round, baseline, incumbent, head, path, noisy, staleRounds, history } = state;
   return {
-    state: hash,
+    ...hashes,
     round,
     baseline,
     incumbent,

@@ -13,7 +13,7 @@ export interface Incumbent {
 }
 
 /** What became of one version of a candidate. */
-export type Fate = 'promoted' | 'approved' | 'awaiting-grade' | 'vetoed' | 'not-better' | 'repeat' | 'failed';
+export type Fate = 'promoted' | 'approved' | 'awaiting-grade' | 'vetoed' | 'not-better' | 'repeat' | 'failed' | 'unfinished';
 
 export interface CandidateLine {
   /** `r3/greedy`, and `r3/greedy.2` for its first revision. */

@@ -1,0 +1,71 @@
+import type { RoundArchive, Version } from '../domain/archive.js';
+import { planVerifier } from '../domain/charter.js';
+import type { Amendment } from '../domain/course.js';
+import { promote, restore, shelve } from '../domain/distil.js';
+import type { Frozen } from '../domain/frozen.js';
+import { applyGrade } from '../domain/grading.js';
+import { beats } from '../domain/retention.js';
+import type { Grade } from '../domain/signals.js';
+import { CAPS, type Standing, type State } from '../domain/state.js';
+import { archiveRound, rememberVersion } from './archive.js';
+import { Commits } from './commits.js';
+import type { Host } from './host.js';
+import { findVerified } from './library.js';
+
+interface Amended {
+  state: State;
+  /** Versions whose findings have changed. */
+  versions: Version[];
+  added: Pick<RoundArchive, 'changes' | 'messages'>;
+}
+
+/** The reason binds the tree like a veto, and reaches later rounds as a message. What awaited a grade stood on it, and lapses. */
+async function reject(host: Host, frozen: Frozen, before: State, commits: Commits, reason: string): Promise<Amended> {
+  const rejected = before.incumbent && (await findVerified(host, frozen.id, before.incumbent.record.tree));
+  const summary = `The user rejected it: ${reason}`;
+  const failed = ({ record, ...version }: Version): Version => ({
+    ...version,
+    fate: 'failed',
+    record: { ...record, status: 'failed', evidence: { ...record.evidence, summary } },
+  });
+  const restored = restore(before, reason, await commits.rejection(before, reason));
+  const message = { number: 0, text: `I rejected ${before.incumbent?.candidate}, and it was undone. ${reason}` };
+  return {
+    state: {
+      ...restored,
+      awaiting: [],
+      messages: [...before.messages, message].slice(-CAPS.messages),
+      messageCount: before.messageCount + 1,
+    },
+    versions: rejected ? [failed(rejected)] : [],
+    added: { changes: [{ cause: 'rejection', incumbent: restored.incumbent, reason }], messages: [message] },
+  };
+}
+
+async function grade(frozen: Frozen, before: State, commits: Commits, given: Grade): Promise<Amended> {
+  const waiting = before.awaiting.find(({ version }) => version.id === given.candidate);
+  if (!waiting) return { state: before, versions: [], added: { changes: [], messages: [] } };
+  const plan = planVerifier('verifier', frozen.verifier, frozen.spec);
+  const record = applyGrade(plan, waiting.version.record, given);
+  const wins = beats(record, before.incumbent?.record, plan.objective);
+  const version: Version = { ...waiting.version, record, fate: wins ? 'promoted' : given.passed ? 'not-better' : 'failed' };
+  const rest = { ...before, awaiting: before.awaiting.filter((each) => each !== waiting) };
+  const state = wins
+    ? promote(rest, version, await commits.promotion(rest, version))
+    : shelve(rest, [version], new Map(), plan.objective);
+  return { state, versions: [version], added: { changes: wins ? [{ cause: 'promotion', incumbent: state.incumbent }] : [], messages: [] } };
+}
+
+/** Applies a user's grade or rejection between rounds, and adds it to the last round's archive. Safe to retry. */
+export async function amend(host: Host, frozen: Frozen, standing: Standing, amendment: Amendment, timeMs: number): Promise<Standing> {
+  const before = await host.blobs.getJson<State>(standing.state);
+  const last = await host.blobs.getJson<RoundArchive>(standing.archive);
+  const commits = new Commits(host, frozen, timeMs);
+  const { state, versions, added } =
+    amendment.kind === 'reject'
+      ? await reject(host, frozen, before, commits, amendment.reason)
+      : await grade(frozen, before, commits, amendment.grade);
+  await Promise.all(versions.map((version) => rememberVersion(host, frozen, version)));
+  const account = { ...last, changes: [...last.changes, ...added.changes], messages: [...last.messages, ...added.messages] };
+  return archiveRound(host, frozen, { account, state, timeMs });
+}

@@ -1,0 +1,64 @@
+import type { Version } from '../domain/archive.js';
+import { planVerifier } from '../domain/charter.js';
+import { describeOutcome } from '../domain/describe.js';
+import type { Frozen } from '../domain/frozen.js';
+import type { CommitHash } from '../domain/hashes.js';
+import type { VerifierRecord } from '../domain/record.js';
+import type { State } from '../domain/state.js';
+import { formatScore, oneLine } from '../domain/text.js';
+import type { Host } from './host.js';
+
+const brief = ({ score, status }: VerifierRecord) => (score === undefined ? status : formatScore(score));
+
+/** The commits of an episode's branch. The same input gives the same commit, so a retry adds none. */
+export class Commits {
+  constructor(
+    private readonly host: Host,
+    private readonly frozen: Frozen,
+    private readonly timeMs: number,
+  ) {}
+
+  async promotion(state: State, { id, approach, record }: Version): Promise<CommitHash> {
+    const before = state.incumbent?.record ?? state.baseline;
+    const { stages, objective } = planVerifier('verifier', this.frozen.verifier, this.frozen.spec);
+    const { comparison } = record.evidence;
+    return this.commit(state, record, 'Pawl-Record', [
+      `Round ${state.round}: ${id.split('/')[1]}, ${brief(before)} -> ${brief(record)}`,
+      '',
+      approach,
+      '',
+      `Before: ${describeOutcome(before)}`,
+      ...(comparison?.incumbentSamples ? [`Before, measured again: ${formatScore(comparison.incumbentScore)}`] : []),
+      `After: ${describeOutcome(record)}${objective ? ` (${objective.direction})` : ''}`,
+      `Verifier: ${stages.map(({ kind, label }) => `${kind} (${label})`).join(', then ')}`,
+      `Established (${record.assurance}): ${oneLine(record.property, 500)}`,
+    ]);
+  }
+
+  /** Undoes the incumbent by a new commit, so that the branch is never rewritten. */
+  async rejection(state: State, reason: string): Promise<CommitHash> {
+    const record = state.earlier.at(-1)?.record ?? state.baseline;
+    return this.commit(state, record, 'Pawl-Restores', [
+      `Reject ${state.incumbent?.candidate}, back to ${brief(record)}`,
+      '',
+      oneLine(reason, 2000),
+    ]);
+  }
+
+  /** Not on the branch: it lets a person look at a candidate. */
+  async forGrading(state: State, { id, record }: Version): Promise<CommitHash> {
+    return this.commit(state, record, 'Pawl-Awaits', [`${id}, waiting for a grade`]);
+  }
+
+  private async commit(state: State, record: VerifierRecord, trailer: string, lines: string[]): Promise<CommitHash> {
+    const { host, frozen, timeMs } = this;
+    const trailers = [
+      `Pawl-Episode: ${frozen.id}`,
+      `Pawl-Round: ${state.round}`,
+      `Pawl-Verifier: ${record.verifier.id}`,
+      `${trailer}: ${await host.blobs.putJson(record)}`,
+    ];
+    const message = `${[...lines, '', ...trailers].join('\n')}\n`;
+    return (await host.workspaces.repository(frozen)).commit({ tree: record.tree, parents: [state.head], message, timeMs });
+  }
+}

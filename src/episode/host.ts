@@ -1,0 +1,37 @@
+import { join } from 'node:path';
+import { TASK_QUEUE } from '../domain/search-attributes.js';
+import { type Models, openModels } from '../model/index.js';
+import { openSandbox, type Sandbox } from '../sandbox/index.js';
+import { Blobs } from '../store/blobs.js';
+import { FolderStore } from '../store/folder.js';
+import type { Store } from '../store/store.js';
+import { Workspaces } from '../workspace/index.js';
+
+/** All that one worker has to work with. */
+export interface Host {
+  home: string;
+  env: NodeJS.ProcessEnv;
+  store: Store;
+  blobs: Blobs;
+  sandbox: Sandbox;
+  workspaces: Workspaces;
+  models: Models;
+  /** Reaches this host alone, and so its working copies. A host with a store of its own is the only one. */
+  taskQueue: string;
+}
+
+export interface HostOptions {
+  home: string;
+  cache: string;
+  env: NodeJS.ProcessEnv;
+  store?: Store;
+  taskQueue?: string;
+}
+
+export async function openHost(options: HostOptions): Promise<Host> {
+  const { home, cache, env, store = new FolderStore(join(home, 'store')), taskQueue = TASK_QUEUE } = options;
+  const blobs = new Blobs(store);
+  const [sandbox, models] = await Promise.all([openSandbox({ home, cache, env }), openModels({ home, env })]);
+  const workspaces = new Workspaces({ home, store, blobs, sandbox, env });
+  return { home, env, store, blobs, sandbox, workspaces, models, taskQueue };
+}

@@ -1,0 +1,26 @@
+import { z } from 'zod';
+import { describeExit, succeeded } from '../sandbox/index.js';
+import { defineTool } from './tool.js';
+
+const DEFAULT_TIMEOUT_SECONDS = 600;
+const MAX_TIMEOUT_SECONDS = 6 * 3600;
+
+export const bash = defineTool({
+  place: 'copy',
+  mutates: true,
+  description: `Run a command in a new shell at the repository's root. Default timeout ${DEFAULT_TIMEOUT_SECONDS}s.`,
+  input: z.object({
+    command: z
+      .string()
+      .min(1)
+      .refine((command) => !command.includes('\0'), 'A command cannot hold a NUL byte'),
+    timeoutSeconds: z.number().positive().max(MAX_TIMEOUT_SECONDS).optional(),
+  }),
+  label: ({ command }) => command,
+  async run({ command, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS }, { copy, maxOutputBytes, signal }) {
+    const result = await copy.run(command, { timeoutMs: timeoutSeconds * 1000, maxOutputBytes, signal });
+    if (succeeded(result)) return { text: result.output };
+    const hint = result.exit.kind === 'timed-out' ? ` after ${timeoutSeconds}s; set timeoutSeconds for longer` : '';
+    return { text: `${result.output}\nThe command ${describeExit(result.exit)}${hint}.`.trimStart(), isError: true };
+  },
+});

@@ -1,0 +1,77 @@
+import { constants } from 'node:fs';
+import { type FileHandle, mkdir, open, realpath } from 'node:fs/promises';
+import { basename, dirname, join, resolve, sep } from 'node:path';
+import type { Copy } from '../workspace/index.js';
+import { Mistake } from './tool.js';
+
+const { O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_RDWR } = constants;
+const FLAGS = { read: O_RDONLY, change: O_RDWR, create: O_RDWR | O_CREAT };
+
+/** What each failure that a path can cause means. Any other, such as a full disk, is not the model's doing. */
+const MEANINGS: Record<string, string> = {
+  ENOENT: 'does not exist',
+  ENOTDIR: 'has a file where a folder should be',
+  EEXIST: 'has a file or a broken link where a folder should be',
+  EISDIR: 'is a folder; list it with bash',
+  ELOOP: 'is a broken or circular link',
+  EACCES: 'is not accessible; check its mode',
+  ENXIO: 'is not a regular file',
+  ENAMETOOLONG: 'is too long',
+  ERR_INVALID_ARG_VALUE: 'is not a valid path',
+};
+
+function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder + sep);
+}
+
+/** Resolves every link in the part of `path` that exists. */
+async function realpathSoFar(path: string): Promise<string> {
+  return realpath(path).catch(async (error) => {
+    if (path === dirname(path)) throw error;
+    return join(await realpathSoFar(dirname(path)), basename(path));
+  });
+}
+
+/**
+ * Opens a regular file within the bounds of the sandbox: the working copy, and for reading the spec's mounts.
+ * No process of the agent's is alive between its calls, so no link can change between the check and the opening.
+ */
+export async function withFile<T>(
+  copy: Copy,
+  path: string,
+  purpose: keyof typeof FLAGS,
+  use: (file: FileHandle, sizeBytes: number) => Promise<T>,
+): Promise<T> {
+  const seen = resolve(copy.seenAs, path);
+  const real = await realpathSoFar(isWithin(seen, copy.seenAs) ? copy.dir + seen.slice(copy.seenAs.length) : seen);
+  const bounds = await Promise.all([copy.dir, ...(purpose === 'read' ? copy.readable : [])].map(realpathSoFar));
+  if (!bounds.some((folder) => isWithin(real, folder))) throw new Mistake(`${path} is outside the working copy.`);
+
+  let file: FileHandle | undefined;
+  try {
+    if (purpose === 'create') await mkdir(dirname(real), { recursive: true });
+    file = await open(real, FLAGS[purpose] | O_NOFOLLOW | O_NONBLOCK);
+    const stats = await file.stat();
+    if (!stats.isFile()) throw new Mistake(`${path} ${stats.isDirectory() ? MEANINGS.EISDIR : MEANINGS.ENXIO}.`);
+    return await use(file, stats.size);
+  } catch (error) {
+    const meaning = MEANINGS[(error as NodeJS.ErrnoException).code ?? ''];
+    throw meaning ? new Mistake(`${path} ${meaning}.`) : error;
+  } finally {
+    await file?.close();
+  }
+}
+
+const MAX_FILE_MIB = 32;
+
+export async function readAll(file: FileHandle, sizeBytes: number, path: string): Promise<Buffer> {
+  if (sizeBytes > MAX_FILE_MIB * 2 ** 20) throw new Mistake(`${path} is larger than ${MAX_FILE_MIB} MiB; use bash.`);
+  return file.readFile();
+}
+
+export async function overwrite(file: FileHandle, content: Buffer): Promise<void> {
+  await file.truncate(0);
+  for (let done = 0; done < content.length; ) {
+    done += (await file.write(content, done, content.length - done, done)).bytesWritten;
+  }
+}
