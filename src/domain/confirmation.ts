@@ -1,6 +1,6 @@
 import type { VerifierPlan } from './charter.js';
 import type { TreeHash } from './hashes.js';
-import { estimate, looksBetter, measureAgainst, STEADY_RUNS } from './noise.js';
+import { estimate, looksBetter, measureAgainst, steadyRuns } from './noise.js';
 import { type Evidence, lead, type Objective, type StageResult, type VerifierRecord } from './record.js';
 import { beats } from './retention.js';
 import { awaitsGrade, ifGraded, type RunStage, recordOf, scoringStage } from './verification.js';
@@ -22,9 +22,10 @@ class Sampler {
     return undefined;
   }
 
-  async samples(count: number): Promise<number[]> {
-    const scores: number[] = [];
-    for (let run = 0; run < count && !this.failure; run++) {
+  /** The record's own score, and then more, up to `runs` in all. */
+  async samples(runs: number, isEnough = (_: number[]) => false): Promise<number[]> {
+    const scores = this.record.score === undefined ? [] : [this.record.score];
+    for (let run = 1; run < runs && !this.failure && !isEnough(scores); run++) {
       const score = await this.sample();
       if (score !== undefined) scores.push(score);
     }
@@ -56,31 +57,31 @@ export async function repeat(
   record: VerifierRecord,
   runs: number,
   run: RunStage,
+  isEnough?: (samples: number[]) => boolean,
 ): Promise<VerifierRecord> {
   if (ifGraded(record).status !== 'passed' || scoringStage(plan).judge !== 'code' || runs < 2) return record;
   const sampler = new Sampler(plan, record, run);
-  const samples = [...(record.score === undefined ? [] : [record.score]), ...(await sampler.samples(runs - 1))];
+  const samples = await sampler.samples(runs, isEnough);
   return sampler.conclude(samples, plan.objective ? { noisy: plan.noise.noisy ?? differ(samples) } : {});
 }
 
-/** How many runs a first incumbent gets, so that the episode knows its noise. */
-export function probingRuns({ objective, noise }: VerifierPlan): number {
-  return objective && noise.noisy !== false ? Math.min(STEADY_RUNS, noise.maxSamples) : 1;
+/** Enough for an interval. More would add little, since every comparison measures the incumbent afresh. */
+const NOISY_PROBE_RUNS = 5;
+
+/** Repeats a first incumbent's run until the episode knows whether the score is noisy. */
+export function probe(plan: VerifierPlan, record: VerifierRecord, run: RunStage, leastRuns = 1): Promise<VerifierRecord> {
+  const { objective, noise } = plan;
+  const runs = objective && noise.noisy !== false ? steadyRuns(noise) : 1;
+  const isClear = (samples: number[]) => samples.length >= NOISY_PROBE_RUNS && (noise.noisy ?? differ(samples));
+  return repeat(plan, record, Math.max(runs, leastRuns), run, isClear);
 }
 
-/** Whether a record that was measured once looks good enough to be worth confirming. */
+/** Whether a record could still win. Under noise every new tree that passes could, until it has run beside the incumbent. */
 export function contends(plan: VerifierPlan, record: VerifierRecord, incumbent?: VerifierRecord): boolean {
   if (awaitsGrade(record) && scoringStage(plan).judge === 'person') return !incumbent || plan.objective !== undefined;
   const hopeful = ifGraded(record);
-  const { objective, noise } = plan;
-  const decided = incumbent && record.evidence.comparison?.against === incumbent.tree;
-  if (!noise.noisy || decided || !objective || incumbent?.score === undefined || record.score === undefined) {
-    return beats(hopeful, incumbent, objective);
-  }
-  if (hopeful.status !== 'passed' || record.tree === incumbent.tree) return false;
-  // Timings of two hosts say nothing about each other: only runs side by side can tell.
-  if (record.stages[plan.scoring]?.host !== incumbent.stages[plan.scoring]?.host) return true;
-  return looksBetter(record.score, { score: incumbent.score, samples: incumbent.evidence.samples }, objective, noise);
+  const isOpen = plan.noise.noisy && plan.objective && incumbent && record.evidence.comparison?.against !== incumbent.tree;
+  return isOpen ? hopeful.status === 'passed' && record.tree !== incumbent.tree : beats(hopeful, incumbent, plan.objective);
 }
 
 async function confirmNoisy(sampler: Sampler, incumbent: VerifierRecord, objective: Objective) {
@@ -90,6 +91,7 @@ async function confirmNoisy(sampler: Sampler, incumbent: VerifierRecord, objecti
     objective,
     plan.noise,
     `${incumbent.tree} ${record.tree}`,
+    looksBetter(record.score as number, { score: incumbent.score as number }, objective, plan.noise),
   );
   const comparison = {
     against: incumbent.tree,
@@ -113,13 +115,13 @@ export async function confirm(
 ): Promise<VerifierRecord> {
   const { objective, noise } = plan;
   if (scoringStage(plan).judge !== 'code') return record;
-  if (!objective || incumbent?.score === undefined) return repeat(plan, record, Math.max(2, probingRuns(plan)), run);
+  if (!objective || incumbent?.score === undefined) return probe(plan, record, run, 2);
   if (record.evidence.comparison?.against === incumbent.tree) return record;
 
   const sampler = new Sampler(plan, record, run);
   if (noise.noisy) return confirmNoisy(sampler, incumbent, objective);
 
-  const samples = [record.score as number, ...(await sampler.samples(1))];
+  const samples = await sampler.samples(2);
   if (noise.noisy === undefined && differ(samples)) return confirmNoisy(sampler, incumbent, objective);
   const incumbentScore = incumbent.score;
   const better = samples.every((score) => lead(score, incumbentScore, objective.direction) > (objective.margin ?? 0));

@@ -21,6 +21,12 @@ export function setClock(clock: Clock, running: boolean, now: number): Clock {
 /** `closing` stops the search but lets what was built be verified and reviewed. `halted` stops everything. */
 export type Order = 'open' | 'closing' | 'halted';
 
+const ORDERS: Order[] = ['open', 'closing', 'halted'];
+
+export function reaches(order: Order, level: Order): boolean {
+  return ORDERS.indexOf(order) >= ORDERS.indexOf(level);
+}
+
 /**
  * All that the user's signals and the budget add up to. The episode numbers each change and sends it down;
  * a child skips numbers that it has seen, so neither a repeat nor a reordering can do harm.
@@ -28,6 +34,8 @@ export type Order = 'open' | 'closing' | 'halted';
 export interface Control {
   number: number;
   order: Order;
+  /** The user has rejected the incumbent, so nothing that was built on it may win. */
+  discard: boolean;
   paused: boolean;
   clock: Clock;
   /** On `clock`. */
@@ -38,6 +46,8 @@ export interface Control {
   resumes: number;
   /** Those that are not in the state yet. Only the round gets them. */
   messages: Message[];
+  /** When the open round began, on the wall clock. */
+  openedAt: number;
 }
 
 export interface Wait {

@@ -51,7 +51,7 @@ export interface Terms {
 }
 
 /** A decision of the user's that changes the incumbent, so it waits until no round is open. */
-export type Amendment = { kind: 'reject'; reason: string } | { kind: 'grade'; grade: Grade };
+export type Amendment = { kind: 'reject'; candidate?: string; reason: string } | { kind: 'grade'; grade: Grade };
 
 export type Announcement = { event: 'promotion' | 'rejection' | 'waiting' | 'end'; number: number };
 
@@ -61,6 +61,8 @@ export interface Course {
   origin: string;
   startedAt: string;
   terms?: Terms;
+  /** Whether the server has Pawl's search attributes. */
+  searchable?: boolean;
   standing?: Standing;
   /** Known before the standing is, so that a refused baseline can be shown. */
   baseline?: VerifierRecord;
@@ -74,14 +76,16 @@ export interface Course {
   paused: boolean;
   stopped: boolean;
   resumes: number;
+  /** How many signals have been followed. */
+  signals: number;
   /** Set by the signal, or by the deadline when the budget has a grace period. */
   grace?: { cause: 'grace' | 'time'; askedAtMs: number; lengthMs?: number; deadlineMs?: number; done?: boolean };
   /** Messages that are not in the state yet. */
   inbox: Message[];
   amendments: Amendment[];
 
-  /** The last round could not afford to go on. */
-  outOfDollars: boolean;
+  /** The cap under which the last round could not afford to go on. */
+  brokeAtUsd?: number;
   /** Rounds in a row that verified nothing new. */
   idleRounds: number;
   /** Rounds up to this one do not count towards `plateau`. */
@@ -105,9 +109,9 @@ export function newCourse(origin: string, now: number): Course {
     paused: false,
     stopped: false,
     resumes: 0,
+    signals: 0,
     inbox: [],
     amendments: [],
-    outOfDollars: false,
     idleRounds: 0,
     plateauFrom: 0,
     push: {},
@@ -133,10 +137,8 @@ export function reopened(ended: Underway): Underway {
     paused: false,
     stopped: false,
     grace: undefined,
-    outOfDollars: false,
     idleRounds: 0,
     plateauFrom: ended.standing.round,
-    finalCheck: ended.finalCheck && { baseline: ended.finalCheck.baseline },
   };
 }
 
@@ -168,7 +170,6 @@ export function deadlineMs(course: Course): number {
 
 /** What an open round is to do now, and how long that holds while the clock runs. */
 export function orderFor(course: Underway, now: number): { order: Order; forMs?: number } {
-  // What the round has built stands on the incumbent that is being rejected, so none of it may win.
   if (course.stopped || course.amendments.some(({ kind }) => kind === 'reject')) return { order: 'halted' };
   const leftMs = deadlineMs(course) - readClock(course.clock, now);
   const { allowanceMs } = course.terms.budget;
@@ -191,7 +192,7 @@ export function whatNext(course: Underway, now: number): Next {
 
   if (course.stopped) return { do: 'end', reason: 'stopped' };
   if (grace?.done) return end(grace.cause);
-  const broke = course.outOfDollars || course.spend.usd >= capUsd(course);
+  const broke = Math.max(course.brokeAtUsd ?? 0, course.spend.usd) >= capUsd(course);
   if (grace && !broke) {
     return { do: 'grace', cause: grace.cause, lengthMs: grace.lengthMs ?? (limits.graceMs || DEFAULT_GRACE_MS) };
   }

@@ -1,7 +1,10 @@
 import type { Version } from './archive.js';
+import type { Control } from './control.js';
+import { formatDuration } from './duration.js';
+import { UNLIMITED_USD } from './money.js';
 import type { Case, Objective, VerifierRecord } from './record.js';
 import type { CandidateLine, Fate } from './status.js';
-import { fence, formatScore, oneLine } from './text.js';
+import { fence, formatScore, formatUsd, oneLine } from './text.js';
 
 /** `passed, score 2.61 (2.58 to 2.64)`. */
 export function describeOutcome({ status, score, evidence }: Pick<VerifierRecord, 'status' | 'score' | 'evidence'>): string {
@@ -87,4 +90,9 @@ export function describeVersion(version: Version): string {
 export function lineOf(version: Version): CandidateLine {
   const { id, record, fate } = version;
   return { id, status: record.status, score: record.score, fate, summary: oneLine(reasonFor(version), 160) };
+}
+
+export function describeLeft({ deadlineMs, usd }: Control, nowMs: number, leftUsd: number): string {
+  const dollars = usd >= UNLIMITED_USD ? 'no limit on dollars' : formatUsd(Math.max(0, leftUsd));
+  return `Left for the whole episode: ${formatDuration(deadlineMs - nowMs)}, and ${dollars}.`;
 }

@@ -50,6 +50,3 @@ export type SignalName = keyof typeof SIGNALS;
 export type SignalInput<Name extends SignalName> = z.output<(typeof SIGNALS)[Name]['input']>;
 export type Extension = SignalInput<'extend'>;
 export type Grade = SignalInput<'grade'>;
-
-/** In place of a spec, this input continues an ended episode of the same id. */
-export const continuationSchema = z.strictObject({ extend: extensionSchema });

@@ -89,7 +89,6 @@ const handlers: { [Name in SignalName]: Handler<SignalInput<Name>> } = {
     apply(course, { time, rounds = 0, usd = 0 }) {
       const { added } = course;
       course.added = { timeMs: added.timeMs + toMs(time ?? '0s'), rounds: added.rounds + rounds, usd: added.usd + usd };
-      if (usd > 0) course.outOfDollars = false;
       return 'The budget is extended.';
     },
   },
@@ -118,7 +117,7 @@ const handlers: { [Name in SignalName]: Handler<SignalInput<Name>> } = {
         : 'Nothing has been promoted, so there is nothing to reject.';
     },
     apply(course, reason) {
-      course.amendments.push({ kind: 'reject', reason });
+      course.amendments.push({ kind: 'reject', candidate: course.standing?.incumbent?.candidate, reason });
       return 'This round stops, and the incumbent before this one is restored.';
     },
   },
@@ -135,5 +134,11 @@ export function readSignal(
   if (!parsed.success) return { refusal: oneLine(z.prettifyError(parsed.error).replaceAll('✖ ', ''), 500) };
   const handler = handlers[name] as Handler<unknown>;
   const refusal = handler.refusal?.(course, parsed.data, moment);
-  return refusal ? { refusal } : { follow: () => handler.apply(course, parsed.data, moment) };
+  if (refusal) return { refusal };
+  return {
+    follow() {
+      course.signals++;
+      return handler.apply(course, parsed.data, moment);
+    },
+  };
 }

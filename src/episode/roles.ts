@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { BadInput, messageOf } from '../domain/errors.js';
 import { type Frozen, PHASES, type Role, type Site } from '../domain/frozen.js';
 import { isBlobHash } from '../domain/hashes.js';
+import { canBeDispatched } from '../domain/ledger.js';
 import { modelChoiceSchema, type Spec } from '../domain/spec.js';
 import { clip, fence, oneLine } from '../domain/text.js';
 import { defaultModel } from '../model/index.js';
@@ -74,11 +75,6 @@ function roleNames(spec: Spec): string[] {
   if (stray) throw new BadInput(`The spec names a role ${stray}, but the roles are: ${names.join(', ')}.`);
   const graded = [...spec.verifier, ...(spec.finalCheck ?? [])].some(({ kind }) => kind === 'review');
   return names.filter((name) => graded || name !== 'grader');
-}
-
-/** Graders serve the verifier alone. */
-export function canBeDispatched(name: string): boolean {
-  return name !== 'orchestrator' && name !== 'grader';
 }
 
 /** Fixes each role's prompt, tools and model, so that neither an edit nor an upgrade changes a running episode. */

@@ -1,0 +1,98 @@
+import type { ToolCall, ToolResult } from '../domain/calls.js';
+import { cacheTtlOf } from '../domain/conversation.js';
+import type { Frozen, Role } from '../domain/frozen.js';
+import type { BlobHash } from '../domain/hashes.js';
+import type { Usage } from '../domain/money.js';
+import type { Passage, StoredText } from '../domain/passage.js';
+import { clipMiddle, oneLine } from '../domain/text.js';
+import { portionBytes } from '../episode/briefing.js';
+import type { Host } from '../episode/host.js';
+import { readFrozen } from '../episode/stored.js';
+import { messagesOf, readTurns, storeText, type Turn, userContent } from '../episode/transcript.js';
+import type { Outcome, Stop } from '../model/index.js';
+import { mask, secretsOf } from '../sandbox/index.js';
+import { routeCalls } from '../tools/index.js';
+import { type Results, resultKey } from './results.js';
+import { cancellation } from './wrap.js';
+
+const MAX_REPORT_BYTES = 16_000;
+
+export interface Question {
+  frozen: BlobHash;
+  agent: string;
+  role: string;
+  step: number;
+  head?: BlobHash;
+  afresh: boolean;
+  results: ToolResult[];
+  notes: Passage[];
+  /** Ask for a summary to start afresh from. */
+  summarize: boolean;
+  maxTokens: number;
+  /** An attempt was lost with its worker: fetch its reply if it was stored, but make no call. */
+  recover?: boolean;
+}
+
+export interface Reply {
+  kind: 'reply';
+  usage: Usage;
+  head: BlobHash;
+  stop: Stop;
+  calls: ToolCall[];
+  /** The text of a reply that is a report or a summary. */
+  text?: StoredText;
+  gist?: string;
+}
+
+export type Answer = Reply | Exclude<Outcome, { kind: 'reply' }> | { kind: 'lost' };
+
+/** A model can decode a secret that a command printed encoded. Thinking stays as it is, since it is signed. */
+function withoutSecrets(outcome: Outcome, secrets: string[]): Outcome {
+  if (outcome.kind !== 'reply' || secrets.length === 0) return outcome;
+  const masked = <T>(value: T): T =>
+    JSON.parse(JSON.stringify(value), (_, part) => (typeof part === 'string' ? mask(part, secrets) : part));
+  const content = outcome.content.map((block) => {
+    if (block.type === 'text') return { ...block, text: masked(block.text) };
+    return block.type === 'tool_use' ? { ...block, input: masked(block.input) } : block;
+  });
+  return { ...outcome, content };
+}
+
+async function ask(host: Host, frozen: Frozen, question: Question, user: Turn['user']): Promise<Outcome> {
+  const { agent, role: name, head, afresh, maxTokens } = question;
+  const role = frozen.roles[name] as Role;
+  const { model, system, tools } = role;
+  const messages = messagesOf([...(afresh ? [] : await readTurns(host.blobs, head)), { user, assistant: [] }]);
+  const call = { model, system, tools, messages, maxTokens, cacheTtl: cacheTtlOf(role), agent, role: name };
+  return withoutSecrets(await host.models.call(call, cancellation()), secretsOf(frozen.spec.sandbox.env, host.env));
+}
+
+export function modelActivities(host: Host, results: Results) {
+  return {
+    /** One attempt: the workflow retries, so that history shows each. A reply that was stored is never asked for again. */
+    async callModel(question: Question): Promise<Answer> {
+      const { recover, maxTokens: _, ...identity } = question;
+      const frozen = await readFrozen(host.blobs, question.frozen);
+      const role = frozen.roles[question.role] as Role;
+      const notes = question.summarize ? [...question.notes, frozen.briefs.summarize] : question.notes;
+      const user = await userContent(host.blobs, question.results, notes);
+      const outcome = await results.once<Outcome | { kind: 'lost' }>(
+        resultKey(question.agent, question.step, identity),
+        async () => (recover ? { kind: 'lost' } : ask(host, frozen, question, user)),
+        ({ kind }) => kind === 'reply',
+      );
+      if (outcome.kind !== 'reply') return outcome;
+
+      const { content, stop, usage } = outcome;
+      const turn: Turn = { previous: question.head, afresh: question.afresh || undefined, user, assistant: content };
+      const calls = routeCalls(role, content.filter((block) => block.type === 'tool_use'));
+      const said = content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
+      const reports = said !== '' && (calls.length === 0 || question.summarize);
+      const [head, text] = await Promise.all([
+        host.blobs.putJson(turn),
+        reports ? storeText(host.blobs, clipMiddle(said, portionBytes(role, MAX_REPORT_BYTES))) : undefined,
+      ]);
+      return { kind: 'reply', usage, head, stop, calls, text, gist: text && oneLine(said, 160) };
+    },
+  };
+}

@@ -1,0 +1,117 @@
+import type { Additions, Shelf, ToolResult } from '../domain/calls.js';
+import type { Frozen, Role } from '../domain/frozen.js';
+import type { BlobHash, TreeHash } from '../domain/hashes.js';
+import type { State } from '../domain/state.js';
+import { clipMiddle } from '../domain/text.js';
+import { portionBytes } from '../episode/briefing.js';
+import type { Host } from '../episode/host.js';
+import { Library } from '../episode/library.js';
+import { readFrozen } from '../episode/stored.js';
+import { storeText, type Turn, toPassage } from '../episode/transcript.js';
+import { mask, secretsOf } from '../sandbox/index.js';
+import { hashOf } from '../store/blobs.js';
+import { resolveCall, type ToolUse } from '../tools/index.js';
+import { type Desk, Mistake, type ToolOutput } from '../tools/tool.js';
+import { type Results, resultKey } from './results.js';
+import { cancellation, withDiskRoom } from './wrap.js';
+
+const MAX_OUTPUT_BYTES = 20_000;
+const RESTORED =
+  'Your working copy was rebuilt after an interruption. Your files are as they were after your last call, but those that git ignores may be stale or gone.';
+
+/** Names one call in a transcript. */
+export interface CallAddress {
+  frozen: BlobHash;
+  agent: string;
+  role: string;
+  step: number;
+  head: BlobHash;
+  callId: string;
+}
+
+export interface CopyCall extends CallAddress {
+  copy: string;
+  /** The checkpoint to start from. */
+  tree: TreeHash;
+  /** The host that had the copy, if any had. */
+  host?: string;
+}
+
+export interface DeskCall extends CallAddress {
+  state: BlobHash;
+  shelf: Shelf;
+}
+
+export interface Answered extends Partial<Additions> {
+  result: ToolResult;
+  /** Equal for equal results. */
+  fingerprint: string;
+}
+
+async function asOutput(run: Promise<ToolOutput>): Promise<ToolOutput> {
+  return run.catch((error) => {
+    if (error instanceof Mistake) return { text: error.message, isError: true };
+    throw error;
+  });
+}
+
+export function toolActivities(host: Host, results: Results) {
+  async function open({ frozen: hash, role: name, head, callId }: CallAddress) {
+    const [frozen, turn] = await Promise.all([readFrozen(host.blobs, hash), host.blobs.getJson<Turn>(head)]);
+    const role = frozen.roles[name] as Role;
+    const resolved = resolveCall(role, turn.assistant.find((block) => block.type === 'tool_use' && block.id === callId) as ToolUse);
+    if ('mistake' in resolved) throw new Error(`A call that was valid is no longer: ${resolved.mistake}`);
+    return { frozen, ...resolved, maxOutputBytes: portionBytes(role, MAX_OUTPUT_BYTES) };
+  }
+
+  async function answer(frozen: Frozen, callId: string, output: ToolOutput, maxBytes: number): Promise<Answered> {
+    const { text, isError, ...additions } = output;
+    // Control characters take six bytes each in a request, so a tool's own limit is not the last word.
+    const shown = clipMiddle(mask(text, secretsOf(frozen.spec.sandbox.env, host.env)), maxBytes * 1.5);
+    const result = { callId, passages: [await toPassage(host.blobs, shown)], isError };
+    return { result, fingerprint: hashOf(shown).slice(-12), ...additions };
+  }
+
+  return {
+    /** Safe to retry: starts from the checkpoint in its input. */
+    async useCopy(call: CopyCall): Promise<Answered & { tree: TreeHash; host: string }> {
+      const { host: formerHost, ...identity } = call;
+      return results.once(resultKey(call.agent, call.step, identity), async () => {
+        const { frozen, tool, input, maxOutputBytes } = await open(call);
+        if (tool.place !== 'copy') throw new Error('This call does not work on files.');
+        const signal = cancellation();
+        const { value, tree, restored, problem } = await withDiskRoom(host.home, () =>
+          host.workspaces.useCopy(frozen, { name: call.copy, tree: call.tree, signal, mutates: tool.mutates }, (copy) =>
+            asOutput(tool.run(input, { copy, maxOutputBytes, signal })),
+          ),
+        );
+        const rebuilt = restored || (formerHost !== undefined && formerHost !== host.taskQueue);
+        const text = [rebuilt && `[${RESTORED}]`, value.text, problem].filter(Boolean).join('\n');
+        const output = { text, isError: value.isError || problem !== undefined || undefined };
+        return { ...(await answer(frozen, call.callId, output, maxOutputBytes)), tree, host: host.taskQueue };
+      });
+    },
+
+    /** Safe to retry: it only reads the archive and adds blobs. */
+    async useDesk(call: DeskCall): Promise<Answered> {
+      const { frozen, tool, input, maxOutputBytes } = await open(call);
+      if (tool.place !== 'desk') throw new Error('This call does not work on the archive.');
+      const state = await host.blobs.getJson<State>(call.state);
+      const library = new Library(host, frozen, state, call.shelf);
+      const desk: Desk = {
+        agent: `r${state.round + 1}/${call.agent.split('/').slice(2).join('/')}`,
+        role: call.role,
+        notes: library.notes,
+        maxOutputBytes,
+        store: (text) => storeText(host.blobs, text),
+        read: (ref) => library.read(ref),
+        search: (words) => library.search(words),
+      };
+      return answer(frozen, call.callId, await asOutput(tool.run(input, desk)), maxOutputBytes);
+    },
+
+    async releaseCopies({ id }: { id: string }): Promise<void> {
+      await host.workspaces.release(id);
+    },
+  };
+}

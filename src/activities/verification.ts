@@ -1,0 +1,61 @@
+import type { Version } from '../domain/archive.js';
+import type { VerifierPlan } from '../domain/charter.js';
+import type { Frozen } from '../domain/frozen.js';
+import type { BlobHash, TreeHash } from '../domain/hashes.js';
+import type { Passage } from '../domain/passage.js';
+import type { StageResult } from '../domain/record.js';
+import type { CodeStage, StageOf } from '../domain/stages/index.js';
+import { briefGrader } from '../episode/briefing.js';
+import type { Host } from '../episode/host.js';
+import { findVerified } from '../episode/library.js';
+import { readFrozen } from '../episode/stored.js';
+import { toPassage } from '../episode/transcript.js';
+import { inspectTree, runStage } from '../verifiers/index.js';
+import { type Results, resultKey } from './results.js';
+import { cancellation, withDiskRoom } from './wrap.js';
+
+export interface StageAddress {
+  frozen: BlobHash;
+  verifier: VerifierPlan['name'];
+  index: number;
+  tree: TreeHash;
+}
+
+export interface Sample extends StageAddress {
+  /** The verify workflow, and how many runs it has made. */
+  agent: string;
+  step: number;
+  baseline?: StageResult;
+  incumbent?: StageResult;
+}
+
+function stageAt(frozen: Frozen, { verifier, index }: StageAddress) {
+  return frozen[verifier]?.stages[index];
+}
+
+export function verificationActivities(host: Host, results: Results) {
+  return {
+    /** What is known of a tree without running anything: an earlier finding on it, or a reason to refuse it. */
+    async inspect(input: { frozen: BlobHash; tree: TreeHash }): Promise<{ known?: Version; refusal?: { summary: string; paths: string[] } }> {
+      const frozen = await readFrozen(host.blobs, input.frozen);
+      const known = await findVerified(host, frozen.id, input.tree);
+      return known ? { known } : { refusal: await inspectTree(host, frozen, input.tree) };
+    },
+
+    /** Safe to retry: each run has a clean checkout, and a finished one is not repeated. */
+    runStage(sample: Sample): Promise<StageResult & { host: string }> {
+      const { agent, step, tree, baseline, incumbent } = sample;
+      return results.once(resultKey(agent, step, sample), async () => {
+        const frozen = await readFrozen(host.blobs, sample.frozen);
+        const run = { stage: stageAt(frozen, sample) as CodeStage, tree, baseline, incumbent, signal: cancellation() };
+        return { ...(await withDiskRoom(host.home, () => runStage(host, frozen, run))), host: host.taskQueue };
+      });
+    },
+
+    async briefGraders(address: StageAddress): Promise<Passage> {
+      const frozen = await readFrozen(host.blobs, address.frozen);
+      const stage = stageAt(frozen, address) as StageOf<'review'>;
+      return toPassage(host.blobs, await briefGrader(host, frozen, stage, address.tree));
+    },
+  };
+}

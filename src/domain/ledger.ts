@@ -1,0 +1,100 @@
+import type { AgentEntry, Message, Version } from './archive.js';
+import type { Additions, Dispatch, Shelf } from './calls.js';
+import { type Charter, roleIn } from './charter.js';
+import type { Conclusion } from './distil.js';
+import { NO_SPEND, type Spend } from './money.js';
+import { plural } from './text.js';
+
+/** It bounds a round's history, and what closing the round has to store. */
+const MAX_DISPATCHES = 48;
+
+export interface Candidate {
+  name: string;
+  /** How many builders have worked on it. */
+  builds: number;
+  /** The host that has its working copy. */
+  host?: string;
+}
+
+/** All that an open round has done. Plain data, so that it survives continue-as-new. */
+export interface Ledger extends Additions {
+  /** The role of each dispatch so far. */
+  dispatched: string[];
+  candidates: Candidate[];
+  agents: AgentEntry[];
+  versions: Version[];
+  /** The user's messages that the orchestrator has been given. */
+  messages: Message[];
+  /** How many of them it has had a reply to. */
+  heard: number;
+  /** Hosts that have working copies. */
+  hosts: string[];
+  /** By the round's children. */
+  spend: Spend;
+  /** The episode's cap, if no agent could be paid for under it. */
+  brokeAtUsd?: number;
+  conclusion?: Conclusion;
+}
+
+export function newLedger(): Ledger {
+  return {
+    dispatched: [],
+    candidates: [],
+    agents: [],
+    versions: [],
+    lessons: [],
+    notes: [],
+    messages: [],
+    heard: 0,
+    hosts: [],
+    spend: NO_SPEND,
+  };
+}
+
+export function shelfOf({ agents, versions, notes, messages }: Ledger): Shelf {
+  return {
+    reports: agents.flatMap(({ id, report }) => (report ? [{ id, report }] : [])),
+    versions: versions.map(({ id, tree, parentTree }) => ({ id, tree, parentTree })),
+    notes,
+    messages,
+  };
+}
+
+/** `greedy` for a candidate's first version, then `greedy.2`. */
+export function versionName({ name, builds }: Candidate): string {
+  return builds > 1 ? `${name}.${builds}` : name;
+}
+
+/** A version of this round by its id, or the latest version of the candidate of that name. */
+export function localVersion({ versions }: Ledger, round: number, name: string): Version | undefined {
+  const id = `r${round}/${name}`;
+  return versions.find((each) => each.id === name) ?? versions.findLast((each) => each.id === id || each.id.startsWith(`${id}.`));
+}
+
+/** Graders serve the verifier alone. */
+export function canBeDispatched(role: string): boolean {
+  return role !== 'orchestrator' && role !== 'grader';
+}
+
+/** What is wrong with a dispatch, given those that its reply has already been granted. */
+export function faultOf(charter: Charter, ledger: Ledger, dispatch: Dispatch, granted: Dispatch[]): string | undefined {
+  const { role, candidate } = dispatch;
+  const builds = ({ role: name }: Dispatch) => roleIn(charter.roles, name)?.phase === 'build';
+  if (!roleIn(charter.roles, role) || !canBeDispatched(role)) {
+    return `There is no role ${role}. Choose from: ${Object.keys(charter.roles).filter(canBeDispatched).join(', ')}.`;
+  }
+  if (ledger.dispatched.length + granted.length >= MAX_DISPATCHES) {
+    return `A round has at most ${MAX_DISPATCHES} dispatches. Call end_round.`;
+  }
+  const isNew = (each: Dispatch) => !ledger.candidates.some(({ name }) => name === each.candidate);
+  if (!builds(dispatch)) return undefined;
+  if (candidate === 'incumbent' || candidate === 'base') return `Give the candidate a name other than ${candidate}.`;
+  const rivals = granted.filter(builds);
+  if (candidate && rivals.some((each) => each.candidate === candidate)) {
+    return `Another builder of this reply has ${candidate}. Give each its own candidate.`;
+  }
+  if (isNew(dispatch) && ledger.candidates.length + rivals.filter(isNew).length >= charter.candidates) {
+    return `A round has at most ${plural(charter.candidates, 'candidate')}. Revise one by its name, or end the round.`;
+  }
+  return undefined;
+}

@@ -1,0 +1,78 @@
+import type { AgentEntry, Version } from '../domain/archive.js';
+import { planVerifier } from '../domain/charter.js';
+import { describeOutcome } from '../domain/describe.js';
+import { initialState } from '../domain/distil.js';
+import { BadInput } from '../domain/errors.js';
+import type { Frozen } from '../domain/frozen.js';
+import type { BlobHash } from '../domain/hashes.js';
+import type { Spend } from '../domain/money.js';
+import type { VerifierRecord } from '../domain/record.js';
+import { accepts } from '../domain/retention.js';
+import type { Standing } from '../domain/state.js';
+import { clipMiddle } from '../domain/text.js';
+import { keys } from '../store/keys.js';
+import { putJson } from '../store/store.js';
+import { archiveRound, EMPTY_ROUND, rememberVersion } from './archive.js';
+import type { Host } from './host.js';
+import type { Origin } from './stored.js';
+
+export interface Beginning {
+  frozen: BlobHash;
+  runId: string;
+  baseline: VerifierRecord;
+  finalCheck?: VerifierRecord;
+  /** The baseline's graders. */
+  agents: AgentEntry[];
+  spend: Spend;
+  usedMs: number;
+  timeMs: number;
+}
+
+/** The refusal goes to the user, and no agent will run, so it may show a held-out judge's log. */
+async function refuseIfBroken(host: Host, name: string, record: VerifierRecord | undefined): Promise<void> {
+  const stage = record?.stages.find(({ broken }) => broken);
+  if (!stage) return;
+  const log = stage.privateLog ? clipMiddle(await host.blobs.getText(stage.privateLog), 2000) : stage.excerpt;
+  const output = log?.trim() ? `\nIts output:\n${log.trim()}` : '';
+  throw new BadInput(`The ${name} cannot do its job on the base commit. ${stage.summary}${output}\nTry it with \`pawl verify\`.`);
+}
+
+/** Makes the first state from the baseline, and archives it as round 0. Safe to retry. */
+export async function begin(host: Host, frozen: Frozen, beginning: Beginning): Promise<Standing> {
+  const { baseline, agents, spend, usedMs, timeMs } = beginning;
+  const { spec, base } = frozen;
+  await refuseIfBroken(host, 'verifier', baseline);
+  await refuseIfBroken(host, 'final check', beginning.finalCheck);
+  const { objective } = planVerifier('verifier', frozen.verifier, spec);
+  if (!spec.budget.locked && accepts(baseline, objective, spec.assurance)) {
+    const fix = objective ? 'Set a harder `target`' : 'Give the verifier a score (`direction`), or a check that fails today';
+    throw new BadInput(`There is nothing to do: the base commit already meets the goal (${describeOutcome(baseline)}). ${fix}.`);
+  }
+
+  const state = initialState(frozen, baseline);
+  const version: Version = {
+    id: 'base',
+    parent: 'base',
+    parentTree: base.tree,
+    tree: base.tree,
+    builder: '',
+    approach: 'The base commit',
+    record: baseline,
+    fate: state.incumbent ? 'promoted' : 'failed',
+  };
+  await putJson(host.store, keys.origin(frozen.id), { runId: beginning.runId, frozen: beginning.frozen } satisfies Origin);
+  await rememberVersion(host, frozen, version);
+  const account = {
+    ...EMPTY_ROUND,
+    summary: `Baseline: ${describeOutcome(baseline)}`,
+    usedMs,
+    durationMs: usedMs,
+    spend,
+    agents,
+    versions: [version],
+    changes: [{ cause: 'baseline' as const, incumbent: state.incumbent }],
+    learned: state.rules,
+    messages: frozen.inherited.messages,
+  };
+  return archiveRound(host, frozen, { account, state, timeMs });
+}

@@ -1,0 +1,154 @@
+import { workflowInfo } from '@temporalio/workflow';
+import type { AgentEntry, Verdict, Version } from '../domain/archive.js';
+import type { Charter } from '../domain/charter.js';
+import { contends } from '../domain/confirmation.js';
+import type { Conversation } from '../domain/conversation.js';
+import type { TreeHash } from '../domain/hashes.js';
+import { type Ledger, shelfOf } from '../domain/ledger.js';
+import { addSpend, type Spend } from '../domain/money.js';
+import { agentCapUsd } from '../domain/purse.js';
+import type { VerifierRecord } from '../domain/record.js';
+import { outscores, selectWinner } from '../domain/retention.js';
+import { appendCapped, CAPS, type Standing } from '../domain/state.js';
+import { awaitsGrade } from '../domain/verification.js';
+import { type AgentInput, type AgentResult, agent } from './agent.js';
+import { activities } from './calls.js';
+import type { Member } from './child.js';
+import { verify } from './verify.js';
+
+/** What a round stands on. */
+export interface Footing {
+  charter: Charter;
+  standing: Pick<Standing, 'state' | 'round' | 'baseline' | 'incumbent' | 'noisy'>;
+  /** By the episode before this round. */
+  spentUsd: number;
+}
+
+type Finding = Pick<Version, 'record' | 'verdict' | 'fate' | 'repeats'>;
+
+/** Runs a round's children, lends them its dollars, and judges what they build. */
+export class Crew {
+  private lentUsd = 0;
+  /** Builders of the open reply whose work has yet to be judged. They share what is left for judging. */
+  unjudged = 0;
+  private readonly judging = new Map<TreeHash, Promise<Version>>();
+
+  constructor(
+    private readonly footing: Footing,
+    private readonly ledger: Ledger,
+    private readonly conversation: Conversation,
+    private readonly member: Member,
+  ) {}
+
+  get ground() {
+    return { frozen: this.footing.charter.frozen, state: this.footing.standing.state };
+  }
+
+  spend(): Spend {
+    return addSpend(this.ledger.spend, this.conversation.spend);
+  }
+
+  /** Neither spent nor lent. */
+  freeUsd(): number {
+    return this.member.steering.control.usd - this.footing.spentUsd - this.spend().usd - this.lentUsd;
+  }
+
+  async runAgent(name: string, summary: string, input: Omit<AgentInput, 'control' | 'charter' | 'memory'>): Promise<AgentResult> {
+    const { ledger } = this;
+    const { charter, standing } = this.footing;
+    const usd = Math.min(input.usd, agentCapUsd(charter, this.member.steering.control.usd));
+    const memory = { state: standing.state, shelf: shelfOf(ledger) };
+    const result = await this.lend(usd, () =>
+      this.member.steering.runChild(agent, { workflowId: this.idOf(name), summary, input: { ...input, charter, usd, memory } }),
+    );
+    this.enter([result.entry], result.host ? [result.host] : []);
+    return result;
+  }
+
+  /** Keeps what an agent learned. Called in the order of dispatch, so that the state does not depend on who was quicker. */
+  keep({ lessons, notes }: AgentResult): void {
+    const { ledger } = this;
+    ledger.lessons = [...ledger.lessons, ...lessons].slice(-CAPS.notes);
+    ledger.notes = appendCapped(ledger.notes, notes, CAPS.notes, ({ name }) => name);
+  }
+
+  /** Rivals that built the same tree are judged in turn, so that the second gets the first one's record and verdict. */
+  judge(draft: Omit<Version, keyof Finding>, reviews: AgentResult[]): Promise<Version> {
+    const earlier = this.judging.get(draft.tree) ?? this.ledger.versions.findLast(({ tree }) => tree === draft.tree);
+    const judged = Promise.resolve(earlier).then(async (known) => {
+      const finding = await this.find(draft, known?.fate === 'unfinished' ? undefined : known, reviews);
+      this.unjudged--;
+      return { ...draft, ...finding };
+    });
+    this.judging.set(draft.tree, judged);
+    return judged;
+  }
+
+  private async find({ id, tree }: Omit<Version, keyof Finding>, local: Version | undefined, reviews: AgentResult[]): Promise<Finding> {
+    const { charter, standing } = this.footing;
+    const name = id.split('/')[1] as string;
+    const incumbent = standing.incumbent?.record;
+    const { verifier } = charter;
+    const noisy = standing.noisy || this.ledger.versions.some(({ record }) => record.evidence.noisy);
+    const plan = { ...verifier, noise: { ...verifier.noise, noisy: verifier.noise.noisy ?? (noisy || undefined) } };
+    const usd = plan.stages.some(({ panel }) => panel) ? this.judgingUsd() * (charter.review ? 0.75 : 1) : 0;
+    const input = { charter, plan, tree, purpose: 'candidate' as const, baseline: standing.baseline, incumbent, known: local, usd };
+    const { record, known, finished, graders, hosts } = await this.lend(usd, () =>
+      this.member.steering.runChild(verify, { workflowId: this.idOf(`verify-${name}`), summary: `verify ${name}`, input }),
+    );
+    this.enter(graders, hosts);
+
+    const found = { record, repeats: known?.id, verdict: known?.verdict };
+    if (!finished) return { ...found, fate: 'unfinished' };
+    const best = selectWinner(this.ledger.versions, incumbent, plan.objective)?.record;
+    const wins = contends(plan, record, incumbent) && (!best || outscores(record, best, plan.objective));
+    if (known) {
+      const isSettled = known.fate === 'awaiting-grade' || (known.verdict && known.verdict.verdict !== 'approve');
+      if (!wins || isSettled || (local && local.fate !== 'vetoed')) return { ...found, fate: 'repeat' };
+    }
+    if (!wins) return { ...found, fate: record.status === 'passed' || awaitsGrade(record) ? 'not-better' : 'failed' };
+
+    const verdict = charter.review ? (known?.verdict ?? (await this.review(name, record, reviews))) : undefined;
+    if (charter.review && verdict?.verdict !== 'approve') return { ...found, verdict, fate: 'vetoed' };
+    return { ...found, verdict, fate: awaitsGrade(record) ? 'awaiting-grade' : 'approved' };
+  }
+
+  /** The veto. */
+  private async review(name: string, record: VerifierRecord, reviews: AgentResult[]): Promise<Verdict | undefined> {
+    const brief = { ...this.ground, shelf: shelfOf(this.ledger), record };
+    const opening = await this.member.steering.perform(() => activities(`brief the reviewer of ${name}`).briefReviewer(brief), 'halted');
+    if (!opening) return undefined;
+    const copy = { name: this.copyName(`review-${name}`), tree: record.tree };
+    const input = { role: 'reviewer', opening, usd: this.judgingUsd(), copy, stopsAt: 'halted' as const };
+    const result = await this.runAgent(`review-${name}`, `review ${name}, with the veto`, input);
+    reviews.push(result);
+    return result.verdict;
+  }
+
+  copyName(name: string): string {
+    return `round-${this.footing.standing.round + 1}/${name}`;
+  }
+
+  private idOf(name: string): string {
+    return `${workflowInfo().workflowId}/${name}`;
+  }
+
+  private judgingUsd(): number {
+    return Math.max(0, this.freeUsd()) / Math.max(1, this.unjudged);
+  }
+
+  private async lend<T>(usd: number, run: () => Promise<T>): Promise<T> {
+    this.lentUsd += usd;
+    const result = await run();
+    this.lentUsd -= usd;
+    return result;
+  }
+
+  private enter(entries: AgentEntry[], hosts: string[]): void {
+    const { ledger } = this;
+    ledger.agents.push(...entries);
+    ledger.spend = addSpend(ledger.spend, ...entries.map(({ spend }) => spend));
+    ledger.hosts = [...new Set([...ledger.hosts, ...hosts])];
+    this.member.touch();
+  }
+}
