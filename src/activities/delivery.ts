@@ -8,7 +8,11 @@ import { readFrozen } from '../episode/stored.js';
 export function deliveryActivities(host: Host) {
   return {
     /** Tells the outside world of an event. A receiver may hear of it twice, and can tell by its number. */
-    async announce(input: { frozen: BlobHash; announcement: Announcement; status: Status }): Promise<{ pullRequest?: string }> {
+    async announce(input: {
+      frozen: BlobHash;
+      announcement: Announcement;
+      status: Status;
+    }): Promise<{ pullRequest?: string }> {
       const { spec } = await readFrozen(host.blobs, input.frozen);
       if (spec.webhook) await callWebhook(spec.webhook, input.announcement, input.status);
       return {};

@@ -28,7 +28,9 @@ export function episodeActivities(host: Host) {
   return {
     async freeze({ id, input }: { id: string; input: unknown }): Promise<{ terms: Terms; notices: string[] }> {
       if (await originOf(id)) {
-        throw new BadInput(`There is already an episode ${id}. Continue it with \`pawl extend ${id}\`, or choose another id.`);
+        throw new BadInput(
+          `There is already an episode ${id}. Continue it with \`pawl extend ${id}\`, or choose another id.`,
+        );
       }
       await store.remove(keys.results(id));
       const { frozen, notices } = await freezeEpisode(host, id, input, cancellation());
@@ -50,14 +52,24 @@ export function episodeActivities(host: Host) {
     /** Setting an attribute that the server lacks would wedge the workflow. Asking needs no operator's rights. */
     async hasSearchAttributes(): Promise<boolean> {
       const query = SEARCH_ATTRIBUTES.map(({ name }) => `${name} IS NOT NULL`).join(' AND ');
-      return Context.current().client.workflow.count(query).then(() => true, () => false);
+      return Context.current()
+        .client.workflow.count(query)
+        .then(
+          () => true,
+          () => false,
+        );
     },
 
     async begin(input: Beginning): Promise<Standing> {
       return begin(host, await readFrozen(blobs, input.frozen), input);
     },
 
-    async amend(input: { frozen: BlobHash; standing: Standing; amendment: Amendment; timeMs: number }): Promise<Standing> {
+    async amend(input: {
+      frozen: BlobHash;
+      standing: Standing;
+      amendment: Amendment;
+      timeMs: number;
+    }): Promise<Standing> {
       return amend(host, await readFrozen(blobs, input.frozen), input.standing, input.amendment, input.timeMs);
     },
 
@@ -65,7 +77,11 @@ export function episodeActivities(host: Host) {
     async push(input: { frozen: BlobHash; commit: string }): Promise<{ problem?: string }> {
       const frozen = await readFrozen(blobs, input.frozen);
       const repository = await host.workspaces.repository(frozen);
-      const pushed = await repository.push({ destination: frozen.destination, branch: branchOf(frozen.id), commit: input.commit });
+      const pushed = await repository.push({
+        destination: frozen.destination,
+        branch: branchOf(frozen.id),
+        commit: input.commit,
+      });
       return pushed.ok ? {} : { problem: pushed.problem };
     },
 
@@ -81,9 +97,14 @@ export function episodeActivities(host: Host) {
     },
 
     async reopen({ id }: { id: string }): Promise<Course> {
-      const [ending, status] = await Promise.all([getJson<Ending>(store, keys.ending(id)), getJson<Status>(store, keys.status(id))]);
+      const [ending, status] = await Promise.all([
+        getJson<Ending>(store, keys.ending(id)),
+        getJson<Status>(store, keys.status(id)),
+      ]);
       if (!ending?.course.standing || ending.course.standing.round !== status?.rounds) {
-        throw new BadInput(`There is no ended episode ${id} to extend. \`pawl fork\` starts a new one from any archived round.`);
+        throw new BadInput(
+          `There is no ended episode ${id} to extend. \`pawl fork\` starts a new one from any archived round.`,
+        );
       }
       return inCurrentFormat(ending).course;
     },

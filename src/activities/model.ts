@@ -85,7 +85,10 @@ export function modelActivities(host: Host, results: Results) {
 
       const { content, stop, usage } = outcome;
       const turn: Turn = { previous: question.head, afresh: question.afresh || undefined, user, assistant: content };
-      const calls = routeCalls(role, content.filter((block) => block.type === 'tool_use'));
+      const calls = routeCalls(
+        role,
+        content.filter((block) => block.type === 'tool_use'),
+      );
       const said = content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
       const reports = said !== '' && (calls.length === 0 || question.summarize);
       const [head, text] = await Promise.all([

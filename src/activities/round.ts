@@ -22,7 +22,8 @@ interface Ground {
 }
 
 export function roundActivities(host: Host) {
-  const read = (ground: Ground) => Promise.all([readFrozen(host.blobs, ground.frozen), host.blobs.getJson<State>(ground.state)]);
+  const read = (ground: Ground) =>
+    Promise.all([readFrozen(host.blobs, ground.frozen), host.blobs.getJson<State>(ground.state)]);
 
   return {
     /** The orchestrator's first message. */
@@ -37,7 +38,10 @@ export function roundActivities(host: Host) {
     async briefAgent(
       input: Ground & { shelf: Shelf; dispatch: Dispatch; local?: Version },
     ): Promise<{ opening: Passage; parent: Parent } | { mistake: string }> {
-      const brief = await new Briefing(host, ...(await read(input)), input.shelf).forDispatch(input.dispatch, input.local);
+      const brief = await new Briefing(host, ...(await read(input)), input.shelf).forDispatch(
+        input.dispatch,
+        input.local,
+      );
       return 'mistake' in brief ? brief : { opening: await toPassage(host.blobs, brief.text), parent: brief.parent };
     },
 
@@ -49,7 +53,8 @@ export function roundActivities(host: Host) {
     async explain({ version, parent }: { version: Version; parent: VerifierRecord }): Promise<Passage> {
       const [before, after] = await Promise.all([casesOf(host.blobs, parent), casesOf(host.blobs, version.record)]);
       const changes = after.length > 0 ? describeCaseChanges(before, after) : [];
-      const since = changes.length > 0 ? `\nSince ${version.parent}:\n${fence('verifier-output', changes.join('\n'))}` : '';
+      const since =
+        changes.length > 0 ? `\nSince ${version.parent}:\n${fence('verifier-output', changes.join('\n'))}` : '';
       return toPassage(host.blobs, describeVersion(version) + since);
     },
 

@@ -59,7 +59,10 @@ export function toolActivities(host: Host, results: Results) {
   async function open({ frozen: hash, role: name, head, callId }: CallAddress) {
     const [frozen, turn] = await Promise.all([readFrozen(host.blobs, hash), host.blobs.getJson<Turn>(head)]);
     const role = frozen.roles[name] as Role;
-    const resolved = resolveCall(role, turn.assistant.find((block) => block.type === 'tool_use' && block.id === callId) as ToolUse);
+    const resolved = resolveCall(
+      role,
+      turn.assistant.find((block) => block.type === 'tool_use' && block.id === callId) as ToolUse,
+    );
     if ('mistake' in resolved) throw new Error(`A call that was valid is no longer: ${resolved.mistake}`);
     return { frozen, ...resolved, maxOutputBytes: portionBytes(role, MAX_OUTPUT_BYTES) };
   }

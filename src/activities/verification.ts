@@ -36,7 +36,10 @@ function stageAt(frozen: Frozen, { verifier, index }: StageAddress) {
 export function verificationActivities(host: Host, results: Results) {
   return {
     /** What is known of a tree without running anything: an earlier finding on it, or a reason to refuse it. */
-    async inspect(input: { frozen: BlobHash; tree: TreeHash }): Promise<{ known?: Version; refusal?: { summary: string; paths: string[] } }> {
+    async inspect(input: {
+      frozen: BlobHash;
+      tree: TreeHash;
+    }): Promise<{ known?: Version; refusal?: { summary: string; paths: string[] } }> {
       const frozen = await readFrozen(host.blobs, input.frozen);
       const known = await findVerified(host, frozen.id, input.tree);
       return known ? { known } : { refusal: await inspectTree(host, frozen, input.tree) };

@@ -1,7 +1,7 @@
 import type { VerifierPlan } from './charter.js';
 import type { TreeHash } from './hashes.js';
 import { estimate, looksBetter, measureAgainst, steadyRuns } from './noise.js';
-import { type Evidence, lead, type Objective, type StageResult, type VerifierRecord } from './record.js';
+import type { Evidence, Objective, StageResult, VerifierRecord } from './record.js';
 import { beats } from './retention.js';
 import { awaitsGrade, ifGraded, type RunStage, recordOf, scoringStage } from './verification.js';
 
@@ -40,7 +40,9 @@ class Sampler {
       return recordOf(plan, record.tree, [...record.stages.slice(0, plan.scoring), { ...failure, summary }]);
     }
     if (samples.length === 0) return { ...record, evidence: { ...record.evidence, ...evidence } };
-    const { score, interval } = evidence.noisy ? estimate(samples) : { score: this.worst(samples), interval: undefined };
+    const { score, interval } = evidence.noisy
+      ? estimate(samples)
+      : { score: this.worst(samples), interval: undefined };
     return { ...record, score, evidence: { ...record.evidence, samples, interval, ...evidence } };
   }
 
@@ -69,7 +71,12 @@ export async function repeat(
 const NOISY_PROBE_RUNS = 5;
 
 /** Repeats a first incumbent's run until the episode knows whether the score is noisy. */
-export function probe(plan: VerifierPlan, record: VerifierRecord, run: RunStage, leastRuns = 1): Promise<VerifierRecord> {
+export function probe(
+  plan: VerifierPlan,
+  record: VerifierRecord,
+  run: RunStage,
+  leastRuns = 1,
+): Promise<VerifierRecord> {
   const { objective, noise } = plan;
   const runs = objective && noise.noisy !== false ? steadyRuns(noise) : 1;
   const isClear = (samples: number[]) => samples.length >= NOISY_PROBE_RUNS && (noise.noisy ?? differ(samples));
@@ -80,18 +87,25 @@ export function probe(plan: VerifierPlan, record: VerifierRecord, run: RunStage,
 export function contends(plan: VerifierPlan, record: VerifierRecord, incumbent?: VerifierRecord): boolean {
   if (awaitsGrade(record) && scoringStage(plan).judge === 'person') return !incumbent || plan.objective !== undefined;
   const hopeful = ifGraded(record);
-  const isOpen = plan.noise.noisy && plan.objective && incumbent && record.evidence.comparison?.against !== incumbent.tree;
-  return isOpen ? hopeful.status === 'passed' && record.tree !== incumbent.tree : beats(hopeful, incumbent, plan.objective);
+  const isOpen =
+    plan.noise.noisy && plan.objective && incumbent && record.evidence.comparison?.against !== incumbent.tree;
+  return isOpen
+    ? hopeful.status === 'passed' && record.tree !== incumbent.tree
+    : beats(hopeful, incumbent, plan.objective);
 }
 
 async function confirmNoisy(sampler: Sampler, incumbent: VerifierRecord, objective: Objective) {
   const { plan, record } = sampler;
+  // Timings of two hosts say nothing about each other.
+  const promising =
+    record.stages[plan.scoring]?.host !== incumbent.stages[plan.scoring]?.host ||
+    looksBetter(record.score as number, { score: incumbent.score as number }, objective, plan.noise);
   const measured = await measureAgainst(
     (side) => sampler.sample(side === 'candidate' ? record.tree : incumbent.tree),
     objective,
     plan.noise,
     `${incumbent.tree} ${record.tree}`,
-    looksBetter(record.score as number, { score: incumbent.score as number }, objective, plan.noise),
+    promising,
   );
   const comparison = {
     against: incumbent.tree,
@@ -124,7 +138,7 @@ export async function confirm(
   const samples = await sampler.samples(2);
   if (noise.noisy === undefined && differ(samples)) return confirmNoisy(sampler, incumbent, objective);
   const incumbentScore = incumbent.score;
-  const better = samples.every((score) => lead(score, incumbentScore, objective.direction) > (objective.margin ?? 0));
+  const better = samples.every((score) => looksBetter(score, { score: incumbentScore }, objective, noise));
   return sampler.conclude(samples, {
     noisy: false,
     comparison: { against: incumbent.tree, outcome: better ? 'better' : 'not-better', incumbentScore },

@@ -81,7 +81,9 @@ export function describeVerifier({ verifier, spec, protection }: Frozen): string
 }
 
 function describeRound({ round, candidates, summary, usd, durationMs }: RoundLine): string {
-  const fates = candidates.map(({ id, score, fate }) => `${id} ${score === undefined ? '' : `${formatScore(score)} `}${fate}`);
+  const fates = candidates.map(
+    ({ id, score, fate }) => `${id} ${score === undefined ? '' : `${formatScore(score)} `}${fate}`,
+  );
   const cost = `${formatUsd(usd)}, ${formatDuration(durationMs)}`;
   return `r${round} (${cost}): ${fates.join(', ') || 'no candidate'}. Its own summary: ${summary}`;
 }
@@ -96,7 +98,8 @@ function describeIncumbent({ incumbent, baseline, carried, noisy, awaiting }: St
     incumbent?.candidate && baseline.score !== undefined && `The baseline scored ${formatScore(baseline.score)}.`,
     noisy && 'The score is noisy: only a gain that shows in repeated runs counts.',
     carried && `You carried ${carried.id}: it is the default parent. It is not on the branch.`,
-    awaiting.length > 0 && clip(`Waiting for a person's grade: ${awaiting.map(({ version }) => version.id).join(', ')}`, 300),
+    awaiting.length > 0 &&
+      clip(`Waiting for a person's grade: ${awaiting.map(({ version }) => version.id).join(', ')}`, 300),
   ]
     .filter(Boolean)
     .join('\n');
@@ -143,15 +146,14 @@ export function roomForState(goal: string, orchestrator: Role): number {
 
 /** The state as the orchestrator reads it. Nothing else from earlier rounds reaches a new one unasked. */
 export function renderState(state: State, frozen: Frozen): string {
-  const whole = [
-    renderSection(messagesSection(state)),
-    describeVerifier(frozen),
-    describeIncumbent(state),
-  ];
+  const whole = [renderSection(messagesSection(state)), describeVerifier(frozen), describeIncumbent(state)];
   const plateau = plateauDemand(state, frozen.spec.budget.plateau);
   const sections = sectionsOf(state, frozen);
-  const room = roomForState(state.goal, frozen.roles.orchestrator as Role) - jsonBytes([...whole, plateau].join('\n\n')) - 100;
+  const room =
+    roomForState(state.goal, frozen.roles.orchestrator as Role) - jsonBytes([...whole, plateau].join('\n\n')) - 100;
   const scale = Math.min(1, room / sections.reduce((sum, { maxBytes }) => sum + maxBytes, 0));
-  const lists = sections.map((section) => renderSection({ ...section, maxBytes: Math.floor(section.maxBytes * scale) }));
+  const lists = sections.map((section) =>
+    renderSection({ ...section, maxBytes: Math.floor(section.maxBytes * scale) }),
+  );
   return [`## Goal\n${state.goal}`, ...whole, ...lists, plateau].filter(Boolean).join('\n\n');
 }

@@ -1,4 +1,5 @@
 import type { Message } from './archive.js';
+import type { BlobHash } from './hashes.js';
 import type { Spend } from './money.js';
 import type { CandidateLine } from './status.js';
 
@@ -61,6 +62,7 @@ export interface Progress {
   workflowId: string;
   step: number;
   doing: string;
+  transcript?: BlobHash;
   /** Its own, and that of its finished children. */
   spend: Spend;
   wait?: Wait;

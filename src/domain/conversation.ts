@@ -91,7 +91,9 @@ export function startAfresh(conversation: Conversation, summary?: StoredText): v
   conversation.notes = [
     ...conversation.opening,
     'You have been at this for a while, and your context was cleared to make room. Your files are as you left them.',
-    summary ? { ...summary, tag: 'your-summary' } : `There was no room for a summary. Your last steps were:\n${lastSteps}`,
+    summary
+      ? { ...summary, tag: 'your-summary' }
+      : `There was no room for a summary. Your last steps were:\n${lastSteps}`,
   ];
   Object.assign(conversation, { turns: 0, tokens: 0, results: [], warned: false });
 }
@@ -110,7 +112,9 @@ export function recordStep(conversation: Conversation, calls: ToolCall[], outcom
   conversation.stumbles = 0;
   conversation.recent = [...conversation.recent, { label: calls[0]?.label ?? '', fingerprint }].slice(-RECENT_STEPS);
   if (conversation.repeats === REPEATS_BEFORE_NUDGE) {
-    conversation.notes.push('You are repeating the same calls with the same results. Do something else or finish, or you will be stopped.');
+    conversation.notes.push(
+      'You are repeating the same calls with the same results. Do something else or finish, or you will be stopped.',
+    );
   }
   return conversation.repeats < REPEATS_BEFORE_CUT;
 }
@@ -122,7 +126,12 @@ export interface Room {
 }
 
 /** A warning once a limit is near enough that only a few more steps fit. `callUsd` is what the next call reserves at least. */
-export function warningFor(left: Room, { steps, spend }: Conversation, elapsedMs: number, callUsd: number): string | undefined {
+export function warningFor(
+  left: Room,
+  { steps, spend }: Conversation,
+  elapsedMs: number,
+  callUsd: number,
+): string | undefined {
   if (steps === 0) return undefined;
   if (left.steps <= 2) return `You have ${plural(left.steps, 'step')} left.`;
   if (left.timeMs < Math.max((3 * elapsedMs) / steps, (elapsedMs + left.timeMs) / 10)) {

@@ -165,7 +165,9 @@ export function capUsd(course: Course): number {
 export function deadlineMs(course: Course): number {
   const { grace, terms } = course;
   if (!terms) return Number.MAX_SAFE_INTEGER;
-  return grace?.deadlineMs ?? Math.min(limitsOf(terms.budget, course).timeMs, grace?.askedAtMs ?? Number.POSITIVE_INFINITY);
+  return (
+    grace?.deadlineMs ?? Math.min(limitsOf(terms.budget, course).timeMs, grace?.askedAtMs ?? Number.POSITIVE_INFINITY)
+  );
 }
 
 /** What an open round is to do now, and how long that holds while the clock runs. */

@@ -7,7 +7,11 @@ import type { CandidateLine, Fate } from './status.js';
 import { fence, formatScore, formatUsd, oneLine } from './text.js';
 
 /** `passed, score 2.61 (2.58 to 2.64)`. */
-export function describeOutcome({ status, score, evidence }: Pick<VerifierRecord, 'status' | 'score' | 'evidence'>): string {
+export function describeOutcome({
+  status,
+  score,
+  evidence,
+}: Pick<VerifierRecord, 'status' | 'score' | 'evidence'>): string {
   const interval = evidence.interval ? ` (${evidence.interval.map(formatScore).join(' to ')})` : '';
   return score === undefined ? status : `${status}, score ${formatScore(score)}${interval}`;
 }
@@ -46,8 +50,14 @@ export function describeCaseChanges(before: readonly Case[], after: readonly Cas
     return names.length > 0 ? [`${label}: ${shown.join(', ')}${more}`] : [];
   };
   return [
-    ...line('Newly passing', [...passedAfter].filter((name) => !passedBefore.has(name))),
-    ...line('No longer passing', [...passedBefore].filter((name) => !passedAfter.has(name))),
+    ...line(
+      'Newly passing',
+      [...passedAfter].filter((name) => !passedBefore.has(name)),
+    ),
+    ...line(
+      'No longer passing',
+      [...passedBefore].filter((name) => !passedAfter.has(name)),
+    ),
   ];
 }
 
@@ -64,7 +74,8 @@ const FATES: Record<Fate, string> = {
 
 /** Why a version met its fate, in a line. */
 export function reasonFor({ record, verdict, fate, repeats }: Version): string {
-  if (fate === 'vetoed') return verdict ? `Reviewer (${verdict.verdict}): ${verdict.reason}` : 'The reviewer gave no verdict.';
+  if (fate === 'vetoed')
+    return verdict ? `Reviewer (${verdict.verdict}): ${verdict.reason}` : 'The reviewer gave no verdict.';
   const { comparison, summary } = record.evidence;
   const measured =
     comparison?.incumbentSamples &&

@@ -165,7 +165,11 @@ export function distil(
 ): { state: State; learned: Rule[]; retired: RetiredRule[] } {
   const { round, conclusion, versions } = harvest;
   const claims = (known: string[], made: string[] = []) =>
-    appendCapped(known, made.map((claim) => oneLine(claim, MAX_CLAIM_BYTES)), CAPS.claims);
+    appendCapped(
+      known,
+      made.map((claim) => oneLine(claim, MAX_CLAIM_BYTES)),
+      CAPS.claims,
+    );
 
   const lessons = [...harvest.lessons, ...(conclusion.rules ?? [])];
   const { rules: allRules, learned } = learn(state.rules, lessons, { round, nextId: state.nextRuleId });

@@ -68,7 +68,10 @@ export function versionName({ name, builds }: Candidate): string {
 /** A version of this round by its id, or the latest version of the candidate of that name. */
 export function localVersion({ versions }: Ledger, round: number, name: string): Version | undefined {
   const id = `r${round}/${name}`;
-  return versions.find((each) => each.id === name) ?? versions.findLast((each) => each.id === id || each.id.startsWith(`${id}.`));
+  return (
+    versions.find((each) => each.id === name) ??
+    versions.findLast((each) => each.id === id || each.id.startsWith(`${id}.`))
+  );
 }
 
 /** Graders serve the verifier alone. */

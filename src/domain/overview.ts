@@ -22,7 +22,8 @@ function budgetStatus(course: Course, spentUsd: number, now: number): Status['bu
   if (!course.terms) return undefined;
   const { timeMs, rounds, usd, locked } = limitsOf(course.terms.budget, course);
   const usedMs = readClock(course.clock, now);
-  const usdLastsMs = usd !== null && spentUsd > 0 ? Math.round((Math.max(0, usd - spentUsd) * usedMs) / spentUsd) : undefined;
+  const usdLastsMs =
+    usd !== null && spentUsd > 0 ? Math.round((Math.max(0, usd - spentUsd) * usedMs) / spentUsd) : undefined;
   const usdRunsOutFirst = usdLastsMs !== undefined && usedMs + usdLastsMs < timeMs;
   return { timeMs, usedMs, rounds, usd, locked, usdLastsMs, usdRunsOutFirst };
 }
@@ -32,10 +33,10 @@ function currentStatus({ standing, grace }: Course, progress: Progress[]): Statu
   return {
     round: standing ? standing.round + 1 : 0,
     grace: grace?.deadlineMs !== undefined,
-    agents: busy.map(({ workflowId, step, doing, candidates }) => {
+    agents: busy.map(({ workflowId, step, doing, transcript, candidates }) => {
       const [, ...path] = workflowId.split('/');
       const name = candidates ? 'orchestrator' : path.filter((part) => !/^round-\d+$/.test(part)).join('/');
-      return { name: name || 'episode', step, doing };
+      return { name: name || 'episode', step, doing, transcript };
     }),
     candidates: progress.flatMap(({ candidates }) => candidates ?? []),
   };
@@ -81,7 +82,12 @@ export function detailsOf(status: Status): string {
   const { setting, incumbent, budget, spend } = status;
   const of = (limit: string | number | null | undefined) => (limit ? ` of ${limit}` : '');
   const rounds = status.recent.toReversed().map(({ round, score, promoted, usd, summary }) => {
-    const cells = [round, score === undefined ? '' : formatScore(score), markdownText(promoted ?? '', 60), formatUsd(usd)];
+    const cells = [
+      round,
+      score === undefined ? '' : formatScore(score),
+      markdownText(promoted ?? '', 60),
+      formatUsd(usd),
+    ];
     return `| ${cells.join(' | ')} | ${markdownText(summary, 200)} |`;
   });
   return [
@@ -90,7 +96,8 @@ export function detailsOf(status: Status): string {
     `**Incumbent:** ${incumbent ? `round ${incumbent.round}, ${describeOutcome(incumbent.record)}, commit ${incumbent.commit.slice(0, 10)}` : 'none yet'}`,
     budget &&
       `**Budget:** ${formatDuration(budget.usedMs)}${of(formatDuration(budget.timeMs))}, ${formatUsd(spend.usd)}${of(budget.usd && formatUsd(budget.usd))}, ${status.rounds}${of(budget.rounds)} rounds${budget.locked ? ', time-locked' : ''}`,
-    rounds.length > 0 && ['| Round | Score | Promoted | Cost | Summary |', '|---|---|---|---|---|', ...rounds].join('\n'),
+    rounds.length > 0 &&
+      ['| Round | Score | Promoted | Cost | Summary |', '|---|---|---|---|---|', ...rounds].join('\n'),
   ]
     .filter(Boolean)
     .join('\n\n');

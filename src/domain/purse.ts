@@ -19,7 +19,8 @@ export function searchUsd(charter: Charter, leftUsd: number): number {
   const { roles, review, verifier } = charter;
   const graders = verifier.stages.reduce((sum, { panel }) => sum + (panel?.graders ?? 0), 0);
   const judgingUsd =
-    (review ? typicalCallUsd(roles.reviewer as RolePlan) : 0) + (graders && graders * typicalCallUsd(roles.grader as RolePlan));
+    (review ? typicalCallUsd(roles.reviewer as RolePlan) : 0) +
+    (graders && graders * typicalCallUsd(roles.grader as RolePlan));
   const share = graders > 0 ? 0.4 : review ? 0.25 : 0;
   const keptUsd = Math.max(judgingUsd, leftUsd * share) + typicalCallUsd(roles.orchestrator as RolePlan);
   return leftUsd - Math.min(keptUsd, leftUsd / 2);

@@ -23,7 +23,9 @@ export function beats(record: VerifierRecord, incumbent: VerifierRecord | undefi
 
   const ours = atWorst(record, objective);
   const theirs = atBest(incumbent, objective);
-  return ours !== undefined && theirs !== undefined && lead(ours, theirs, objective.direction) > (objective.margin ?? 0);
+  return (
+    ours !== undefined && theirs !== undefined && lead(ours, theirs, objective.direction) > (objective.margin ?? 0)
+  );
 }
 
 /** Whether `record` scores higher than `other`, with no claim that the difference is real. */
@@ -56,5 +58,7 @@ export function accepts(record: VerifierRecord, objective: Objective | undefined
   if (!isAtLeast(record.assurance, least)) return false;
   if (!objective) return true;
   const score = atWorst(record, objective);
-  return score !== undefined && objective.target !== undefined && lead(score, objective.target, objective.direction) >= 0;
+  return (
+    score !== undefined && objective.target !== undefined && lead(score, objective.target, objective.direction) >= 0
+  );
 }

@@ -98,7 +98,12 @@ export function standingOf(state: State, hashes: Pick<Standing, 'state' | 'archi
 }
 
 /** Appends, moving what is already there to the end, and keeps the newest `cap`. */
-export function appendCapped<T>(list: readonly T[], items: readonly T[], cap: number, key: (item: T) => unknown = (item) => item): T[] {
+export function appendCapped<T>(
+  list: readonly T[],
+  items: readonly T[],
+  cap: number,
+  key: (item: T) => unknown = (item) => item,
+): T[] {
   const latest = new Map<unknown, T>();
   for (const item of [...list, ...items]) {
     latest.delete(key(item));

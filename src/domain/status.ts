@@ -13,7 +13,8 @@ export interface Incumbent {
 }
 
 /** What became of one version of a candidate. */
-export type Fate = 'promoted' | 'approved' | 'awaiting-grade' | 'vetoed' | 'not-better' | 'repeat' | 'failed' | 'unfinished';
+export type Fate =
+  'promoted' | 'approved' | 'awaiting-grade' | 'vetoed' | 'not-better' | 'repeat' | 'failed' | 'unfinished';
 
 export interface CandidateLine {
   /** `r3/greedy`, and `r3/greedy.2` for its first revision. */
@@ -40,6 +41,8 @@ export interface AgentLine {
   name: string;
   step: number;
   doing: string;
+  /** Its last turn so far. */
+  transcript?: BlobHash;
 }
 
 export interface AwaitedGrade {

@@ -50,7 +50,11 @@ const handlers: { [Name in SignalName]: Handler<SignalInput<Name>> } = {
   grace: {
     refusal: ({ grace }) => grace && 'The grace round has been asked for already.',
     apply(course, length, { now }) {
-      course.grace = { cause: 'grace', askedAtMs: readClock(course.clock, now), lengthMs: length ? toMs(length) : undefined };
+      course.grace = {
+        cause: 'grace',
+        askedAtMs: readClock(course.clock, now),
+        lengthMs: length ? toMs(length) : undefined,
+      };
       return 'This round closes, one round of consolidation follows, and the episode ends.';
     },
   },

@@ -66,7 +66,9 @@ export async function runStages(plan: VerifierPlan, tree: TreeHash, run: RunStag
 export function awaitsGrade({ stages }: VerifierRecord): boolean {
   const last = stages.at(-1);
   return (
-    last?.kind === 'human' && last.status === 'not-run' && stages.slice(0, -1).every(({ status }) => status === 'passed')
+    last?.kind === 'human' &&
+    last.status === 'not-run' &&
+    stages.slice(0, -1).every(({ status }) => status === 'passed')
   );
 }
 

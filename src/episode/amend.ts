@@ -48,16 +48,30 @@ async function grade(frozen: Frozen, before: State, commits: Commits, given: Gra
   const plan = planVerifier('verifier', frozen.verifier, frozen.spec);
   const record = applyGrade(plan, waiting.version.record, given);
   const wins = beats(record, before.incumbent?.record, plan.objective);
-  const version: Version = { ...waiting.version, record, fate: wins ? 'promoted' : given.passed ? 'not-better' : 'failed' };
+  const version: Version = {
+    ...waiting.version,
+    record,
+    fate: wins ? 'promoted' : given.passed ? 'not-better' : 'failed',
+  };
   const rest = { ...before, awaiting: before.awaiting.filter((each) => each !== waiting) };
   const state = wins
     ? promote(rest, version, await commits.promotion(rest, version))
     : shelve(rest, [version], new Map(), plan.objective);
-  return { state, versions: [version], added: { changes: wins ? [{ cause: 'promotion', incumbent: state.incumbent }] : [], messages: [] } };
+  return {
+    state,
+    versions: [version],
+    added: { changes: wins ? [{ cause: 'promotion', incumbent: state.incumbent }] : [], messages: [] },
+  };
 }
 
 /** Applies a user's grade or rejection between rounds, and adds it to the last round's archive. Safe to retry. */
-export async function amend(host: Host, frozen: Frozen, standing: Standing, amendment: Amendment, timeMs: number): Promise<Standing> {
+export async function amend(
+  host: Host,
+  frozen: Frozen,
+  standing: Standing,
+  amendment: Amendment,
+  timeMs: number,
+): Promise<Standing> {
   const before = await host.blobs.getJson<State>(standing.state);
   const last = await host.blobs.getJson<RoundArchive>(standing.archive);
   const commits = new Commits(host, frozen, timeMs);
@@ -66,6 +80,10 @@ export async function amend(host: Host, frozen: Frozen, standing: Standing, amen
       ? await reject(host, frozen, before, commits, amendment.reason)
       : await grade(frozen, before, commits, amendment.grade);
   await Promise.all(versions.map((version) => rememberVersion(host, frozen, version)));
-  const account = { ...last, changes: [...last.changes, ...added.changes], messages: [...last.messages, ...added.messages] };
+  const account = {
+    ...last,
+    changes: [...last.changes, ...added.changes],
+    messages: [...last.messages, ...added.messages],
+  };
   return archiveRound(host, frozen, { account, state, timeMs });
 }

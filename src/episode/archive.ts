@@ -34,7 +34,11 @@ const flat = (id: string) => id.replaceAll('/', '-');
 
 /** Notes what was found on a tree, so that a repeat is answered at no cost and a verdict binds it for good. */
 export function rememberVersion(host: Host, { id }: Frozen, version: Version): Promise<void> {
-  return putJson(host.store, keys.verified(id, version.tree), { ...version, id: version.repeats ?? version.id, repeats: undefined });
+  return putJson(host.store, keys.verified(id, version.tree), {
+    ...version,
+    id: version.repeats ?? version.id,
+    repeats: undefined,
+  });
 }
 
 /**
@@ -49,18 +53,22 @@ export async function archiveRound(
   const { blobs, store } = host;
   const archive: RoundArchive = { ...account, state: await blobs.putJson(state) };
   const files: Record<string, string> = { 'state.json': pretty(state), 'state.md': `${renderState(state, frozen)}\n` };
-  for (const { id, report } of account.agents) if (report) files[`reports/${flat(id)}.md`] = await blobs.getText(report.blob);
+  for (const { id, report } of account.agents)
+    if (report) files[`reports/${flat(id)}.md`] = await blobs.getText(report.blob);
   const index = { 'round.json': pretty(archive) };
   const trees = Object.fromEntries(account.versions.map(({ id, tree }) => [flat(id), tree]));
   const handed = (state.incumbent?.record.stages ?? []).flatMap((stage) => Object.entries(stage.files ?? {}));
 
-  const write = ([path, content]: [string, string | Buffer]) => store.put(`${keys.round(frozen.id, account.round)}/${path}`, content);
+  const write = ([path, content]: [string, string | Buffer]) =>
+    store.put(`${keys.round(frozen.id, account.round)}/${path}`, content);
   const repository = await host.workspaces.repository(frozen);
   const [hash] = await Promise.all([
     blobs.putJson(archive),
     repository.archive({ round: account.round, files: { ...files, ...index }, trees, incumbent: state.head, timeMs }),
     ...Object.entries(files).map(write),
-    ...(account.changes.length > 0 ? handed : []).map(async ([name, blob]) => write([`files/${name}`, await blobs.get(blob)])),
+    ...(account.changes.length > 0 ? handed : []).map(async ([name, blob]) =>
+      write([`files/${name}`, await blobs.get(blob)]),
+    ),
   ]);
   // Readers take a round that has this file to be whole.
   await Promise.all(Object.entries(index).map(write));

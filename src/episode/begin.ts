@@ -34,7 +34,9 @@ async function refuseIfBroken(host: Host, name: string, record: VerifierRecord |
   if (!stage) return;
   const log = stage.privateLog ? clipMiddle(await host.blobs.getText(stage.privateLog), 2000) : stage.excerpt;
   const output = log?.trim() ? `\nIts output:\n${log.trim()}` : '';
-  throw new BadInput(`The ${name} cannot do its job on the base commit. ${stage.summary}${output}\nTry it with \`pawl verify\`.`);
+  throw new BadInput(
+    `The ${name} cannot do its job on the base commit. ${stage.summary}${output}\nTry it with \`pawl verify\`.`,
+  );
 }
 
 /** Makes the first state from the baseline, and archives it as round 0. Safe to retry. */
@@ -45,8 +47,12 @@ export async function begin(host: Host, frozen: Frozen, beginning: Beginning): P
   await refuseIfBroken(host, 'final check', beginning.finalCheck);
   const { objective } = planVerifier('verifier', frozen.verifier, spec);
   if (!spec.budget.locked && accepts(baseline, objective, spec.assurance)) {
-    const fix = objective ? 'Set a harder `target`' : 'Give the verifier a score (`direction`), or a check that fails today';
-    throw new BadInput(`There is nothing to do: the base commit already meets the goal (${describeOutcome(baseline)}). ${fix}.`);
+    const fix = objective
+      ? 'Set a harder `target`'
+      : 'Give the verifier a score (`direction`), or a check that fails today';
+    throw new BadInput(
+      `There is nothing to do: the base commit already meets the goal (${describeOutcome(baseline)}). ${fix}.`,
+    );
   }
 
   const state = initialState(frozen, baseline);
@@ -60,7 +66,10 @@ export async function begin(host: Host, frozen: Frozen, beginning: Beginning): P
     record: baseline,
     fate: state.incumbent ? 'promoted' : 'failed',
   };
-  await putJson(host.store, keys.origin(frozen.id), { runId: beginning.runId, frozen: beginning.frozen } satisfies Origin);
+  await putJson(host.store, keys.origin(frozen.id), {
+    runId: beginning.runId,
+    frozen: beginning.frozen,
+  } satisfies Origin);
   await rememberVersion(host, frozen, version);
   const account = {
     ...EMPTY_ROUND,

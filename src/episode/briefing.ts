@@ -44,11 +44,15 @@ export class Briefing {
   }
 
   /** `local` is the version of the open round that the dispatch names, if it names one. */
-  async forDispatch(dispatch: Dispatch, local?: Version): Promise<{ text: string; parent: Parent } | { mistake: string }> {
+  async forDispatch(
+    dispatch: Dispatch,
+    local?: Version,
+  ): Promise<{ text: string; parent: Parent } | { mistake: string }> {
     const from = dispatch.from ?? this.state.carried?.id ?? 'incumbent';
     const named = from === 'incumbent' || from === 'base';
     const version = local ?? (named ? undefined : await this.library.version(from));
-    if (!version && !named) return { mistake: `There is no version ${from}. Use incumbent, base, or an id such as r3/greedy.` };
+    if (!version && !named)
+      return { mistake: `There is no version ${from}. Use incumbent, base, or an id such as r3/greedy.` };
     const parent = version ? { id: version.id, tree: version.tree, record: version.record } : this.standing(from);
 
     const role = this.frozen.roles[dispatch.role] as Role;
@@ -56,13 +60,22 @@ export class Briefing {
     const handed: string[] = [];
     for (const ref of refs) {
       const text = await this.library.read(/^(r\d+|note)(\/|$)/.test(ref) ? ref : `r${this.state.round + 1}/${ref}`);
-      if (text === undefined) return { mistake: `There is no report ${ref}. Agents of one reply cannot read each other's.` };
+      if (text === undefined)
+        return { mistake: `There is no report ${ref}. Agents of one reply cannot read each other's.` };
       const maxBytes = portionBytes(role, MAX_HANDED_BYTES) / refs.length;
       handed.push(`## ${ref}\n${fence('report', clipMiddle(text, maxBytes, 'recall it to read all'))}`);
     }
-    const start = version ? describeVersion(version) : `${parent.id}: ${describeRecord(parent.record, { withLog: parent.record.status !== 'passed' })}`;
+    const start = version
+      ? describeVersion(version)
+      : `${parent.id}: ${describeRecord(parent.record, { withLog: parent.record.status !== 'passed' })}`;
     const judged = version && role.phase === 'review' && (await this.change(role, version.tree));
-    const text = joined([...this.common(dispatch.role), `## Your copy holds\n${start}`, judged, ...handed, `## Brief\n${dispatch.brief}`]);
+    const text = joined([
+      ...this.common(dispatch.role),
+      `## Your copy holds\n${start}`,
+      judged,
+      ...handed,
+      `## Brief\n${dispatch.brief}`,
+    ]);
     return { text, parent };
   }
 
@@ -125,7 +138,12 @@ async function describeFiles(host: Host, frozen: Frozen, role: Role, tree: TreeH
 }
 
 /** A grader sees the goal, the rubric and the artifact: no state, no brief and no report. */
-export async function briefGrader(host: Host, frozen: Frozen, stage: StageOf<'review'>, tree: TreeHash): Promise<string> {
+export async function briefGrader(
+  host: Host,
+  frozen: Frozen,
+  stage: StageOf<'review'>,
+  tree: TreeHash,
+): Promise<string> {
   const role = frozen.roles.grader as Role;
   const artifact = stage.artifacts
     ? await describeFiles(host, frozen, role, tree, stage.artifacts)

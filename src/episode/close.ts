@@ -21,7 +21,9 @@ async function pathsIn(host: Host, frozen: Frozen, state: State, harvest: Harves
   const rules = [...state.rules, ...harvest.lessons, ...(harvest.conclusion.rules ?? [])];
   const trees = [state.incumbent?.record.tree ?? frozen.base.tree, ...(state.carried ? [state.carried.tree] : [])];
   const repository = await host.workspaces.repository(frozen);
-  const listings = rules.some(({ paths }) => paths?.length) ? await Promise.all(trees.map((tree) => repository.listFiles(tree))) : [];
+  const listings = rules.some(({ paths }) => paths?.length)
+    ? await Promise.all(trees.map((tree) => repository.listFiles(tree)))
+    : [];
   const files = listings.flat().map(({ path }) => path);
   return (written) => {
     const path = written.replace(/^\.\/|\/$|:\d+$/g, '') || '.';
@@ -34,10 +36,19 @@ async function solvedCases(host: Host, state: State, versions: Version[]): Promi
   const passing = new Set(await passingCases(host.blobs, state.incumbent?.record));
   const beyond = (names: string[]) => names.filter((name) => !passing.has(name)).slice(0, MAX_SOLVES);
   const fresh = versions.map(async ({ id, record }) => [id, beyond(await passingCases(host.blobs, record))] as const);
-  return new Map([...state.runnersUp.map(({ id, solves }) => [id, beyond(solves)] as const), ...(await Promise.all(fresh))]);
+  return new Map([
+    ...state.runnersUp.map(({ id, solves }) => [id, beyond(solves)] as const),
+    ...(await Promise.all(fresh)),
+  ]);
 }
 
-async function putUpForGrading(host: Host, frozen: Frozen, state: State, commits: Commits, version: Version): Promise<Awaiting> {
+async function putUpForGrading(
+  host: Host,
+  frozen: Frozen,
+  state: State,
+  commits: Commits,
+  version: Version,
+): Promise<Awaiting> {
   const commit = await commits.forGrading(state, version);
   const { gitDir } = await host.workspaces.repository(frozen);
   const ask = frozen.verifier.stages.find((stage) => stage.kind === 'human')?.ask ?? '';
@@ -60,7 +71,11 @@ export async function closeRound(host: Host, frozen: Frozen, before: State, clos
     pathsIn(host, frozen, carrying, harvest),
     solvedCases(host, carrying, versions),
     Promise.all(ungraded.map((version) => putUpForGrading(host, frozen, carrying, commits, version))),
-    Promise.all(versions.filter(({ fate }) => fate !== 'repeat' && fate !== 'unfinished').map((version) => rememberVersion(host, frozen, version))),
+    Promise.all(
+      versions
+        .filter(({ fate }) => fate !== 'repeat' && fate !== 'unfinished')
+        .map((version) => rememberVersion(host, frozen, version)),
+    ),
   ]);
   const { objective } = planVerifier('verifier', frozen.verifier, frozen.spec);
   const { state, learned, retired } = distil(carrying, harvest, { exists, solves, awaiting }, objective);
@@ -69,5 +84,9 @@ export async function closeRound(host: Host, frozen: Frozen, before: State, clos
   const { agents, notes, messages, durationMs } = harvest;
   const changes = winner ? [{ cause: 'promotion' as const, incumbent: state.incumbent }] : [];
   const told = { round, summary, hypotheses, failures, next, agents, versions, notes, messages, durationMs };
-  return archiveRound(host, frozen, { account: { ...EMPTY_ROUND, ...account, ...told, changes, learned, retired }, state, timeMs });
+  return archiveRound(host, frozen, {
+    account: { ...EMPTY_ROUND, ...account, ...told, changes, learned, retired },
+    state,
+    timeMs,
+  });
 }

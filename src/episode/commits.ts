@@ -59,6 +59,11 @@ export class Commits {
       `${trailer}: ${await host.blobs.putJson(record)}`,
     ];
     const message = `${[...lines, '', ...trailers].join('\n')}\n`;
-    return (await host.workspaces.repository(frozen)).commit({ tree: record.tree, parents: [state.head], message, timeMs });
+    return (await host.workspaces.repository(frozen)).commit({
+      tree: record.tree,
+      parents: [state.head],
+      message,
+      timeMs,
+    });
   }
 }

@@ -14,19 +14,32 @@ import { eachRound, readRound } from './stored.js';
 const MAX_DIFF_BYTES = 400_000;
 const MAX_HITS = 25;
 
-const bullets = (title: string, items: string[]) => (items.length > 0 ? [`${title}:`, ...items.map((item) => `- ${item}`)] : []);
+const bullets = (title: string, items: string[]) =>
+  items.length > 0 ? [`${title}:`, ...items.map((item) => `- ${item}`)] : [];
 
 function describeRound(round: RoundArchive): string {
   return [
     `Summary (unverified): ${round.summary}`,
-    ...bullets('Candidates', round.versions.map((each) => `${each.id}, ${each.fate} (${describeOutcome(each.record)}): ${each.approach}`)),
-    ...bullets('Reports', round.agents.map(({ id, gist }) => `${id}: ${gist}`)),
+    ...bullets(
+      'Candidates',
+      round.versions.map((each) => `${each.id}, ${each.fate} (${describeOutcome(each.record)}): ${each.approach}`),
+    ),
+    ...bullets(
+      'Reports',
+      round.agents.map(({ id, gist }) => `${id}: ${gist}`),
+    ),
     ...bullets('Hypotheses', round.hypotheses),
     ...bullets('Failures', round.failures),
     ...bullets('Next', round.next),
     ...bullets('Rules learned', round.learned.map(describeRule)),
-    ...bullets('Rules retired', round.retired.map((rule) => `${describeRule(rule)} Retired: ${rule.reason}`)),
-    ...bullets('Messages from the user', round.messages.map(({ text }) => text)),
+    ...bullets(
+      'Rules retired',
+      round.retired.map((rule) => `${describeRule(rule)} Retired: ${rule.reason}`),
+    ),
+    ...bullets(
+      'Messages from the user',
+      round.messages.map(({ text }) => text),
+    ),
   ].join('\n');
 }
 
@@ -50,9 +63,12 @@ export class Library {
 
   async read(ref: string): Promise<string | undefined> {
     if (ref === 'messages') return this.messages();
-    if (ref === 'rules') return this.state.rules.map((rule) => `[${rule.role ?? 'all'}] ${describeRule(rule)}`).join('\n');
+    if (ref === 'rules')
+      return this.state.rules.map((rule) => `[${rule.role ?? 'all'}] ${describeRule(rule)}`).join('\n');
     if (ref === 'notes') {
-      return this.notes.map(({ name, gist, certifiedBy }) => `note/${name}${certifiedBy ? ' (certified)' : ''}: ${gist}`).join('\n');
+      return this.notes
+        .map(({ name, gist, certifiedBy }) => `note/${name}${certifiedBy ? ' (certified)' : ''}: ${gist}`)
+        .join('\n');
     }
     if (ref.startsWith('note/')) return this.note(ref.slice('note/'.length));
     const round = await this.roundOf(ref);
@@ -88,7 +104,8 @@ export class Library {
       for (const version of round.versions) scan(version.id, `${reasonFor(version)}\n${describeVersion(version)}`);
       for (const { id, report } of round.agents) if (report) scan(id, await this.host.blobs.getText(report.blob));
       for (const { name, text } of round.notes) scan(`note/${name}`, await this.host.blobs.getText(text.blob));
-      if (hits.length >= MAX_HITS) return [...hits, `[Stopped at round ${round.round}; add words to look further back.]`];
+      if (hits.length >= MAX_HITS)
+        return [...hits, `[Stopped at round ${round.round}; add words to look further back.]`];
     }
     return hits;
   }

@@ -70,7 +70,10 @@ async function readGuide(host: Host, site: Site): Promise<{ name: string; text: 
 
 function roleNames(spec: Spec): string[] {
   const names = [...new Set([...BUILT_IN, ...Object.keys(spec.roles)])];
-  const named = [...Object.keys(spec.models).filter((name) => name !== 'default'), ...Object.values(spec.mcp).flatMap(({ roles }) => roles)];
+  const named = [
+    ...Object.keys(spec.models).filter((name) => name !== 'default'),
+    ...Object.values(spec.mcp).flatMap(({ roles }) => roles),
+  ];
   const stray = named.find((name) => !names.includes(name));
   if (stray) throw new BadInput(`The spec names a role ${stray}, but the roles are: ${names.join(', ')}.`);
   const graded = [...spec.verifier, ...(spec.finalCheck ?? [])].some(({ kind }) => kind === 'review');
@@ -86,7 +89,9 @@ export async function freezeRoles(host: Host, site: Site): Promise<Record<string
   ]);
   const team = files
     .filter(({ name }) => canBeDispatched(name))
-    .map(({ name, phase, description }) => `- ${name} (${phase})${description ? `: ${oneLine(description, 200)}` : ''}`);
+    .map(
+      ({ name, phase, description }) => `- ${name} (${phase})${description ? `: ${oneLine(description, 200)}` : ''}`,
+    );
 
   const roles = files.map(async ({ name, prompt, description = '', ...file }) => {
     const phase = file.phase as Role['phase'];
@@ -101,7 +106,13 @@ export async function freezeRoles(host: Host, site: Site): Promise<Record<string
     ];
     const choice = spec.models[name] ?? file.model ?? spec.models.default ?? defaultModel(phase);
     const model = await host.models.freeze(choice, spec.prices);
-    const role = { phase, description, system: system.filter(Boolean).join('\n\n'), tools: tools.map(definitionOf), model };
+    const role = {
+      phase,
+      description,
+      system: system.filter(Boolean).join('\n\n'),
+      tools: tools.map(definitionOf),
+      model,
+    };
     return [name, role] as const;
   });
   return Object.fromEntries(await Promise.all(roles));

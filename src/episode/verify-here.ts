@@ -8,7 +8,7 @@ import type { Stage } from '../domain/stages/index.js';
 import { type RunStage, runStages, stageResult } from '../domain/verification.js';
 import { parseSpec } from '../spec/index.js';
 import { runStage } from '../verifiers/index.js';
-import { freezeWork } from './freeze.js';
+import { freezeSite, freezeWork } from './freeze.js';
 import type { Host } from './host.js';
 
 export interface LocalRun {
@@ -20,7 +20,12 @@ export interface LocalRun {
 }
 
 /** Verifies a tree in this process, with no server. Stages that need a model or a person are not run. */
-export async function verifyTreeHere(host: Host, work: Work, tree: TreeHash, options: LocalRun): Promise<VerifierRecord> {
+export async function verifyTreeHere(
+  host: Host,
+  work: Work,
+  tree: TreeHash,
+  options: LocalRun,
+): Promise<VerifierRecord> {
   const { baseline, incumbent, signal } = options;
   const plan = planVerifier('verifier', work.verifier, work.spec);
   const run: RunStage = async (index) => {
@@ -44,8 +49,8 @@ export async function verifyHere(
   const parsed = await parseSpec(input);
   const id = `verify-${randomUUID()}`;
   try {
-    const { work, notices } = await freezeWork(host, id, { ...parsed, ref: ref ?? parsed.ref });
-    await host.workspaces.prepare(work, options.signal);
+    const { site, notices } = await freezeSite(host, id, { ...parsed, ref: ref ?? parsed.ref });
+    const work = await freezeWork(host, site, options.signal);
     const record = await verifyTreeHere(host, work, work.base.tree, options);
     return { record, protected: work.protection.description, notices };
   } finally {

@@ -11,13 +11,21 @@ export const dispatch = defineTool({
     brief: z.string().trim().min(1).max(12_000),
     candidate: shortName
       .optional()
-      .describe('A short name. For a builder a new name starts a candidate, and the same name revises it. Other roles look at it.'),
+      .describe(
+        'A short name. For a builder a new name starts a candidate, and the same name revises it. Other roles look at it.',
+      ),
     from: z
       .string()
       .max(100)
       .optional()
-      .describe('What to start from: incumbent, base, or a version such as r3/greedy. Default: the carried candidate, else the incumbent.'),
-    reports: z.array(z.string().max(100)).max(8).optional().describe('Reports or notes to hand over, such as r3/planner-1.'),
+      .describe(
+        'What to start from: incumbent, base, or a version such as r3/greedy. Default: the carried candidate, else the incumbent.',
+      ),
+    reports: z
+      .array(z.string().max(100))
+      .max(8)
+      .optional()
+      .describe('Reports or notes to hand over, such as r3/planner-1.'),
   }),
   label: ({ role, candidate }) => `dispatch ${role}${candidate ? ` for ${candidate}` : ''}`,
 });
@@ -31,7 +39,10 @@ export const endRound = defineTool({
     summary: prose(4000),
     rules: firstOf(
       16,
-      z.object({ ...lessonFields, role: z.string().max(100).optional().describe('Only this role sees it. Default: all.') }),
+      z.object({
+        ...lessonFields,
+        role: z.string().max(100).optional().describe('Only this role sees it. Default: all.'),
+      }),
     )
       .optional()
       .describe('A rule with `paths` is retired once none of them is in the incumbent.'),
@@ -51,6 +62,10 @@ export const endRound = defineTool({
 export const verdict = defineTool({
   place: 'workflow',
   description: 'Give your verdict. It ends your work.',
-  input: z.object({ verdict: z.enum(['approve', 'revise', 'rethink']), reason: prose(4000), score: z.number().optional() }),
+  input: z.object({
+    verdict: z.enum(['approve', 'revise', 'rethink']),
+    reason: prose(4000),
+    score: z.number().optional(),
+  }),
   label: (input) => `verdict: ${input.verdict}`,
 });

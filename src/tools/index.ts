@@ -51,9 +51,13 @@ export interface ToolUse {
 }
 
 /** The tool and its checked input, or what is wrong with the call. */
-export function resolveCall(role: Role, { name, input }: ToolUse): { tool: Tool; input: unknown } | { mistake: string } {
+export function resolveCall(
+  role: Role,
+  { name, input }: ToolUse,
+): { tool: Tool; input: unknown } | { mistake: string } {
   const offered = role.tools.map((tool) => tool.name);
-  if (!offered.includes(name)) return { mistake: `There is no tool ${oneLine(name, 60)}. You have: ${offered.join(', ')}.` };
+  if (!offered.includes(name))
+    return { mistake: `There is no tool ${oneLine(name, 60)}. You have: ${offered.join(', ')}.` };
   const tool = tools[name as ToolName] as Tool;
   const parsed = tool.input.safeParse(input);
   return parsed.success ? { tool, input: parsed.data } : { mistake: clip(z.prettifyError(parsed.error), 800) };
@@ -63,7 +67,8 @@ export function resolveCall(role: Role, { name, input }: ToolUse): { tool: Tool;
 export function routeCalls(role: Role, uses: ToolUse[]): ToolCall[] {
   return uses.map((use, index) => {
     const call = { id: use.id, fingerprint: hashOf(JSON.stringify([use.name, use.input])).slice(-12) };
-    const resolved = index < MAX_CALLS ? resolveCall(role, use) : { mistake: `At most ${MAX_CALLS} calls of a reply run.` };
+    const resolved =
+      index < MAX_CALLS ? resolveCall(role, use) : { mistake: `At most ${MAX_CALLS} calls of a reply run.` };
     if ('mistake' in resolved) return { ...call, label: oneLine(use.name, 60), place: 'nowhere', ...resolved };
     const { tool, input } = resolved;
     const label = oneLine(tool.label(input), 100);

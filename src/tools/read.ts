@@ -16,7 +16,8 @@ export function page(text: string, offset: number, limit: number, maxBytes: numb
     shown.push(clip(line, maxBytes));
   }
   const next = offset + shown.length;
-  const more = next <= lines.length ? [`[${plural(lines.length - next + 1, 'more line')}; go on with offset ${next}]`] : [];
+  const more =
+    next <= lines.length ? [`[${plural(lines.length - next + 1, 'more line')}; go on with offset ${next}]`] : [];
   return [...shown, ...more].join('\n');
 }
 

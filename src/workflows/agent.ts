@@ -71,7 +71,12 @@ class Hands implements Part {
     const { charter, role } = input;
     this.limits = charter.agents;
     this.endsWith = charter.roles[role]?.phase.endsWith('review') ? 'verdict' : undefined;
-    member.describe = () => ({ step: conversation.steps, doing: this.doing, spend: conversation.spend });
+    member.describe = () => ({
+      step: conversation.steps,
+      doing: this.doing,
+      transcript: conversation.head,
+      spend: conversation.spend,
+    });
   }
 
   leftUsd(): number {
@@ -109,7 +114,9 @@ class Hands implements Part {
 
     if (call.place === 'copy') {
       const copyCall = { ...address, copy: input.copy.name, tree: made.tree, host: made.host };
-      const answer = await member.steering.perform(() => new Affinity(made.host).call(summary, (on) => on.useCopy(copyCall)));
+      const answer = await member.steering.perform(() =>
+        new Affinity(made.host).call(summary, (on) => on.useCopy(copyCall)),
+      );
       if (answer) Object.assign(made, { tree: answer.tree, host: answer.host });
       return answer;
     }
@@ -118,7 +125,10 @@ class Hands implements Part {
       const deskCall = { ...address, state, shelf: { ...shelf, notes: [...shelf.notes, ...made.notes] } };
       return member.steering.perform(() => activities(summary).useDesk(deskCall));
     }
-    return { result: refused(call, call.place === 'nowhere' ? call.mistake : 'That tool is not for this task.'), fingerprint: '' };
+    return {
+      result: refused(call, call.place === 'nowhere' ? call.mistake : 'That tool is not for this task.'),
+      fingerprint: '',
+    };
   }
 
   private show(doing: string): void {
@@ -135,7 +145,12 @@ export function agent(input: AgentInput): Promise<AgentResult> {
       conversation: newConversation(workflowInfo().workflowId, input.role, input.opening, steering.now()),
       made: { tree: input.copy.tree, host: input.copy.host, lessons: [], notes: [] } as Handiwork,
     };
-    const ending = await new Loop(input.charter, conversation, new Hands(input, conversation, made, member), steering).run();
+    const ending = await new Loop(
+      input.charter,
+      conversation,
+      new Hands(input, conversation, made, member),
+      steering,
+    ).run();
     if (ending.kind === 'history-full') {
       return continueAsNew<typeof agent>({ ...input, control: steering.control, resumed: { conversation, made } });
     }

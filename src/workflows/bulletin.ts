@@ -31,13 +31,19 @@ export class Bulletin {
     setCurrentDetails(detailsOf(status));
     if (course.searchable) {
       const attributes = attributesOf(status);
-      const changes = SEARCH_ATTRIBUTES.filter(({ name }) => attributes[name] !== this.posted[name]).map(({ name, type }) => ({
-        key: defineSearchAttributeKey(name, type),
-        value: attributes[name] ?? null,
-      }));
+      const changes = SEARCH_ATTRIBUTES.filter(({ name }) => attributes[name] !== this.posted[name]).map(
+        ({ name, type }) => ({
+          key: defineSearchAttributeKey(name, type),
+          value: attributes[name] ?? null,
+        }),
+      );
       if (changes.length > 0) upsertSearchAttributes(changes as SearchAttributeUpdatePair[]);
       this.posted = attributes;
     }
-    return activities(`store the status: ${status.state}`).publish({ status, origin: course.origin, ending: isFinal ? course : undefined });
+    return activities(`store the status: ${status.state}`).publish({
+      status,
+      origin: course.origin,
+      ending: isFinal ? course : undefined,
+    });
   }
 }

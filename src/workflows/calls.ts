@@ -26,7 +26,9 @@ export function activities(summary: string, options?: Partial<ActivityOptions>):
 }
 
 export function timeoutOf(error: unknown): TimeoutFailure['timeoutType'] {
-  return error instanceof ActivityFailure && error.cause instanceof TimeoutFailure ? error.cause.timeoutType : undefined;
+  return error instanceof ActivityFailure && error.cause instanceof TimeoutFailure
+    ? error.cause.timeoutType
+    : undefined;
 }
 
 /** Options that send an activity to one host, and fail it if that host is gone. */

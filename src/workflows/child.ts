@@ -13,7 +13,7 @@ export interface ChildInput {
 export class Member {
   readonly steering: Steering;
   /** What it is doing and has spent. Set by whatever does the work. */
-  describe?: () => Pick<Progress, 'step' | 'doing' | 'spend' | 'candidates'>;
+  describe?: () => Pick<Progress, 'step' | 'doing' | 'transcript' | 'spend' | 'candidates'>;
   private readonly relay: Relay;
 
   constructor(control: Control, stopsAt: StopsAt) {
@@ -21,12 +21,15 @@ export class Member {
     const episode = getExternalWorkflowHandle(workflowId.split('/')[0] as string);
     const report = async () => {
       const { wait, children } = this.steering;
-      if (this.describe) await episode.signal(progressSignal, { workflowId, ...this.describe(), wait, children: [...children] });
+      if (this.describe)
+        await episode.signal(progressSignal, { workflowId, ...this.describe(), wait, children: [...children] });
     };
     this.steering = new Steering(control, stopsAt, (urgent) => this.relay.touch(urgent));
     // The episode cannot continue-as-new under an open round, so reports thin out as the round grows old.
     this.relay = new Relay(report, () => Math.max(MIN_REPORT_DELAY_MS, (Date.now() - control.openedAt) / 100));
-    setHandler(controlSignal, (next) => this.follow(next), { description: "Internal. Send signals to the episode's workflow." });
+    setHandler(controlSignal, (next) => this.follow(next), {
+      description: "Internal. Send signals to the episode's workflow.",
+    });
   }
 
   /** Tells the episode soon that `describe` has changed. */
@@ -37,16 +40,23 @@ export class Member {
   /** What has begun to stop goes on stopping, even if the budget is then extended. */
   follow(next: Control): void {
     const { number, order } = this.steering.control;
-    if (next.number > number) this.steering.control = { ...next, order: reaches(order, next.order) ? order : next.order };
+    if (next.number > number)
+      this.steering.control = { ...next, order: reaches(order, next.order) ? order : next.order };
   }
 }
 
 /** Runs the body of a child workflow. Cancelling it by hand halts it and its children, and it still returns its result. */
-export function asMember<T>({ control }: ChildInput, stopsAt: StopsAt, body: (member: Member) => Promise<T>): Promise<T> {
+export function asMember<T>(
+  { control }: ChildInput,
+  stopsAt: StopsAt,
+  body: (member: Member) => Promise<T>,
+): Promise<T> {
   const { cancelRequested } = CancellationScope.current();
   return CancellationScope.nonCancellable(() => {
     const member = new Member(control, stopsAt);
-    cancelRequested.catch(() => member.follow({ ...member.steering.control, order: 'halted', number: Number.MAX_SAFE_INTEGER }));
+    cancelRequested.catch(() =>
+      member.follow({ ...member.steering.control, order: 'halted', number: Number.MAX_SAFE_INTEGER }),
+    );
     return body(member);
   });
 }

@@ -36,8 +36,7 @@ export interface Part {
 }
 
 export type Ending =
-  | { kind: 'done' | 'history-full' }
-  | { kind: 'stopped' | 'out-of-dollars' | 'cut-off' | 'rejected'; reason: string };
+  { kind: 'done' | 'history-full' } | { kind: 'stopped' | 'out-of-dollars' | 'cut-off' | 'rejected'; reason: string };
 
 const STOPPED: Ending = { kind: 'stopped', reason: 'the round was closing' };
 const cutOff = (reason: string): Ending => ({ kind: 'cut-off', reason });
@@ -75,7 +74,9 @@ export class Loop {
     const callUsd = reservation(inputTokens(conversation, role), 0, role, cacheTtlOf(role));
     const warning = conversation.warned ? undefined : warningFor(left, conversation, elapsedMs, callUsd);
     if (warning) {
-      conversation.notes.push(`${warning} Finish now, and ${part.endsWith ? `call ${part.endsWith}` : 'give your report'}.`);
+      conversation.notes.push(
+        `${warning} Finish now, and ${part.endsWith ? `call ${part.endsWith}` : 'give your report'}.`,
+      );
       conversation.warned = true;
     }
     return undefined;
@@ -91,7 +92,18 @@ export class Loop {
     const { agent, steps: step, head, results, notes } = conversation;
     const summarize = needsSummary(conversation, role);
     const afresh = conversation.turns === 0;
-    const question = { frozen: this.charter.frozen, agent, role: conversation.role, step, head, afresh, results, notes, summarize, maxTokens };
+    const question = {
+      frozen: this.charter.frozen,
+      agent,
+      role: conversation.role,
+      step,
+      head,
+      afresh,
+      results,
+      notes,
+      summarize,
+      maxTokens,
+    };
     const answer = await this.ask(question);
     if (!answer) return STOPPED;
 
@@ -130,7 +142,9 @@ export class Loop {
         }),
     );
     if (answer !== 'unanswered') return answer;
-    return this.steering.insist(() => activities(`${name}: look for the lost reply`).callModel({ ...question, recover: true }));
+    return this.steering.insist(() =>
+      activities(`${name}: look for the lost reply`).callModel({ ...question, recover: true }),
+    );
   }
 
   private async take(reply: Reply, isSummary: boolean): Promise<Ending | undefined> {

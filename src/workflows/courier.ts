@@ -26,7 +26,8 @@ export class Courier {
 
   announce(event: Announcement['event']): void {
     const { course } = this;
-    if (course.terms?.announces) course.outbox = [...course.outbox, { event, number: ++course.counter }].slice(-MAX_OUTBOX);
+    if (course.terms?.announces)
+      course.outbox = [...course.outbox, { event, number: ++course.counter }].slice(-MAX_OUTBOX);
   }
 
   /** Starts nothing more, and waits for what is on its way. */
@@ -56,7 +57,8 @@ export class Courier {
       await this.deliver();
       this.busy = false;
       failures = course.push.problem ? failures + 1 : 0;
-      const isNews = () => this.closed || course.resumes !== resumes || course.standing?.head !== head || course.outbox.length > 0;
+      const isNews = () =>
+        this.closed || course.resumes !== resumes || course.standing?.head !== head || course.outbox.length > 0;
       if (failures > 0) await condition(isNews, Math.min(500 * 2 ** failures, MAX_RETRY_MS));
     }
   }
@@ -74,7 +76,11 @@ export class Courier {
     }
     for (const announcement of announcements) {
       try {
-        const told = await activities(`announce the ${announcement.event}`).announce({ frozen, announcement, status: this.status() });
+        const told = await activities(`announce the ${announcement.event}`).announce({
+          frozen,
+          announcement,
+          status: this.status(),
+        });
         course.push = { ...course.push, ...told };
       } catch (error) {
         notice(course, `The ${announcement.event} could not be announced. ${causeOf(error)}`);

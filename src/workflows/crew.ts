@@ -53,13 +53,21 @@ export class Crew {
     return this.member.steering.control.usd - this.footing.spentUsd - this.spend().usd - this.lentUsd;
   }
 
-  async runAgent(name: string, summary: string, input: Omit<AgentInput, 'control' | 'charter' | 'memory'>): Promise<AgentResult> {
+  async runAgent(
+    name: string,
+    summary: string,
+    input: Omit<AgentInput, 'control' | 'charter' | 'memory'>,
+  ): Promise<AgentResult> {
     const { ledger } = this;
     const { charter, standing } = this.footing;
     const usd = Math.min(input.usd, agentCapUsd(charter, this.member.steering.control.usd));
     const memory = { state: standing.state, shelf: shelfOf(ledger) };
     const result = await this.lend(usd, () =>
-      this.member.steering.runChild(agent, { workflowId: this.idOf(name), summary, input: { ...input, charter, usd, memory } }),
+      this.member.steering.runChild(agent, {
+        workflowId: this.idOf(name),
+        summary,
+        input: { ...input, charter, usd, memory },
+      }),
     );
     this.enter([result.entry], result.host ? [result.host] : []);
     return result;
@@ -84,7 +92,11 @@ export class Crew {
     return judged;
   }
 
-  private async find({ id, tree }: Omit<Version, keyof Finding>, local: Version | undefined, reviews: AgentResult[]): Promise<Finding> {
+  private async find(
+    { id, tree }: Omit<Version, keyof Finding>,
+    local: Version | undefined,
+    reviews: AgentResult[],
+  ): Promise<Finding> {
     const { charter, standing } = this.footing;
     const name = id.split('/')[1] as string;
     const incumbent = standing.incumbent?.record;
@@ -92,9 +104,22 @@ export class Crew {
     const noisy = standing.noisy || this.ledger.versions.some(({ record }) => record.evidence.noisy);
     const plan = { ...verifier, noise: { ...verifier.noise, noisy: verifier.noise.noisy ?? (noisy || undefined) } };
     const usd = plan.stages.some(({ panel }) => panel) ? this.judgingUsd() * (charter.review ? 0.75 : 1) : 0;
-    const input = { charter, plan, tree, purpose: 'candidate' as const, baseline: standing.baseline, incumbent, known: local, usd };
+    const input = {
+      charter,
+      plan,
+      tree,
+      purpose: 'candidate' as const,
+      baseline: standing.baseline,
+      incumbent,
+      known: local,
+      usd,
+    };
     const { record, known, finished, graders, hosts } = await this.lend(usd, () =>
-      this.member.steering.runChild(verify, { workflowId: this.idOf(`verify-${name}`), summary: `verify ${name}`, input }),
+      this.member.steering.runChild(verify, {
+        workflowId: this.idOf(`verify-${name}`),
+        summary: `verify ${name}`,
+        input,
+      }),
     );
     this.enter(graders, hosts);
 
@@ -116,7 +141,10 @@ export class Crew {
   /** The veto. */
   private async review(name: string, record: VerifierRecord, reviews: AgentResult[]): Promise<Verdict | undefined> {
     const brief = { ...this.ground, shelf: shelfOf(this.ledger), record };
-    const opening = await this.member.steering.perform(() => activities(`brief the reviewer of ${name}`).briefReviewer(brief), 'halted');
+    const opening = await this.member.steering.perform(
+      () => activities(`brief the reviewer of ${name}`).briefReviewer(brief),
+      'halted',
+    );
     if (!opening) return undefined;
     const copy = { name: this.copyName(`review-${name}`), tree: record.tree };
     const input = { role: 'reviewer', opening, usd: this.judgingUsd(), copy, stopsAt: 'halted' as const };

@@ -8,7 +8,16 @@ import {
   TemporalFailure,
   workflowInfo,
 } from '@temporalio/workflow';
-import { type Course, isUnderway, limitsOf, newCourse, notice, restMs, type Underway, whatNext } from '../domain/course.js';
+import {
+  type Course,
+  isUnderway,
+  limitsOf,
+  newCourse,
+  notice,
+  restMs,
+  type Underway,
+  whatNext,
+} from '../domain/course.js';
 import { addSpend } from '../domain/money.js';
 import type { Status, StopReason } from '../domain/status.js';
 import { plural } from '../domain/text.js';
@@ -66,7 +75,12 @@ async function runRounds(helm: Helm, course: Underway): Promise<StopReason> {
       await awaitSignal(helm, course);
     } else if (next.do === 'grace') {
       const nowMs = helm.steering.now();
-      course.grace = { askedAtMs: nowMs, ...course.grace, cause: next.cause, deadlineMs: course.grace?.deadlineMs ?? nowMs + next.lengthMs };
+      course.grace = {
+        askedAtMs: nowMs,
+        ...course.grace,
+        cause: next.cause,
+        deadlineMs: course.grace?.deadlineMs ?? nowMs + next.lengthMs,
+      };
       course.grace.done = await runRound(helm, course);
     } else {
       await runRound(helm, course);
@@ -113,7 +127,8 @@ async function applyAmendments(helm: Helm, course: Underway): Promise<void> {
     const { standing } = course;
     const input = { frozen, standing, amendment, timeMs: Date.now() };
     course.standing = await helm.steering.insist(() => activities(`${input.amendment.kind}, by the user`).amend(input));
-    if (course.standing.head !== standing.head) helm.courier.announce(amendment.kind === 'reject' ? 'rejection' : 'promotion');
+    if (course.standing.head !== standing.head)
+      helm.courier.announce(amendment.kind === 'reject' ? 'rejection' : 'promotion');
     // A promotion that slipped in before the rejection stands on what was rejected, so it goes first.
     const slippedIn = amendment.kind === 'reject' && amendment.candidate !== standing.incumbent?.candidate;
     if (!slippedIn || course.standing.rejectable === 0) course.amendments.shift();
@@ -122,7 +137,8 @@ async function applyAmendments(helm: Helm, course: Underway): Promise<void> {
 
 async function awaitSignal({ steering }: Helm, course: Underway): Promise<void> {
   const { length } = course.standing.awaiting;
-  if (!course.paused) steering.setWait({ reason: `A person's grade is needed for ${plural(length, 'candidate')}.`, forModel: false });
+  if (!course.paused)
+    steering.setWait({ reason: `A person's grade is needed for ${plural(length, 'candidate')}.`, forModel: false });
   const { signals } = course;
   await condition(() => course.signals !== signals || course.stopped);
   steering.setWait(undefined);

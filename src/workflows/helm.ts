@@ -42,8 +42,14 @@ export class Helm {
     // As with the reports of children, a long round is told of less and less often.
     const delayMs = () => Math.max(MIN_POST_DELAY_MS, (Date.now() - this.openedAt) / 20);
     this.relay = new Relay(() => this.bulletin.post(this.status()), delayMs);
-    this.courier = new Courier(course, () => this.status(), () => this.refresh());
-    setHandler(defineQuery<Status>('status'), () => this.status(), { description: 'The incumbent, the budget and what is going on.' });
+    this.courier = new Courier(
+      course,
+      () => this.status(),
+      () => this.refresh(),
+    );
+    setHandler(defineQuery<Status>('status'), () => this.status(), {
+      description: 'The incumbent, the budget and what is going on.',
+    });
     setHandler(
       progressSignal,
       (progress) => {
@@ -137,7 +143,8 @@ export class Helm {
     this.refresh();
     this.courier.announce('end');
     if (course.outbox.length > 0) await this.courier.flush();
-    if (course.inbox.length > 0) notice(course, 'A message came too late for the orchestrator. `pawl extend` would deliver it.');
+    if (course.inbox.length > 0)
+      notice(course, 'A message came too late for the orchestrator. `pawl extend` would deliver it.');
     await this.steering.insist(() => this.bulletin.post(this.status(), true));
     return this.status();
   }

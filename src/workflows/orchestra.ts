@@ -4,8 +4,8 @@ import { type RolePlan, roleIn } from '../domain/charter.js';
 import type { Conversation } from '../domain/conversation.js';
 import { describeLeft, lineOf } from '../domain/describe.js';
 import type { Conclusion } from '../domain/distil.js';
-import { type Candidate, faultOf, type Ledger, localVersion, shelfOf, versionName } from '../domain/ledger.js';
 import type { BlobHash } from '../domain/hashes.js';
+import { type Candidate, faultOf, type Ledger, localVersion, shelfOf, versionName } from '../domain/ledger.js';
 import { bytesOf, fenced, type Passage } from '../domain/passage.js';
 import { affordableCount, searchUsd } from '../domain/purse.js';
 import { accepts } from '../domain/retention.js';
@@ -63,6 +63,7 @@ export class Orchestra implements Part {
     member.describe = () => ({
       step: conversation.steps,
       doing: 'thinking',
+      transcript: conversation.head,
       spend: crew.spend(),
       candidates: [...ledger.versions, ...this.fresh].map(lineOf),
     });
@@ -102,7 +103,8 @@ export class Orchestra implements Part {
     }
     this.fresh = [];
     for (const call of calls) {
-      if (call.place === 'workflow' && call.decision.tool === 'end_round') ledger.conclusion ??= this.conclude(call.decision.input);
+      if (call.place === 'workflow' && call.decision.tool === 'end_round')
+        ledger.conclusion ??= this.conclude(call.decision.input);
     }
     if (ledger.conclusion) return { results: [], outcome: '', done: true };
 
@@ -111,7 +113,8 @@ export class Orchestra implements Part {
       if (!result) return undefined;
       answers.set(call, result);
     }
-    if (jobs.length > 0) this.conversation.notes.push(describeLeft(member.steering.control, member.steering.now(), crew.freeUsd()));
+    if (jobs.length > 0)
+      this.conversation.notes.push(describeLeft(member.steering.control, member.steering.now(), crew.freeUsd()));
     const outcome = done.map(({ version, agents }) => version?.tree ?? agents[0]?.entry.gist).join();
     return { results: calls.map((call) => answers.get(call) as ToolResult), outcome, done: false };
   }
@@ -145,7 +148,10 @@ export class Orchestra implements Part {
     const wanted = jobs.map(({ role, opening }) => ({ role, openingBytes: bytesOf([opening]) }));
     const count = affordableCount(searchUsd(this.footing.charter, this.crew.freeUsd()), wanted);
     if (jobs.length > 0) this.ledger.brokeAtUsd = count === 0 ? this.member.steering.control.usd : undefined;
-    const mistake = count === 0 ? 'Too few dollars are left for any agent. Call end_round.' : 'Too few dollars are left for this many agents.';
+    const mistake =
+      count === 0
+        ? 'Too few dollars are left for any agent. Call end_round.'
+        : 'Too few dollars are left for this many agents.';
     for (const { call } of jobs.slice(count)) answers.set(call, refused(call, mistake));
     return jobs.slice(0, count);
   }
@@ -155,7 +161,11 @@ export class Orchestra implements Part {
     ledger.dispatched.push(dispatch.role);
     const name = `${dispatch.role}-${ledger.dispatched.filter((each) => each === dispatch.role).length}`;
     const candidate = role.phase === 'build' ? this.candidateFor(dispatch) : undefined;
-    const copy = { name: crew.copyName(candidate ? `candidate-${candidate.name}` : name), tree: parent.tree, host: candidate?.host };
+    const copy = {
+      name: crew.copyName(candidate ? `candidate-${candidate.name}` : name),
+      tree: parent.tree,
+      host: candidate?.host,
+    };
     const summary = `${name}${candidate ? ` builds ${versionName(candidate)}` : ''}: ${dispatch.brief}`;
     const agent = await crew.runAgent(name, summary, { role: dispatch.role, opening, usd, copy, stopsAt: 'closing' });
     const done: Done = { result: { callId: call.id, passages: reportOf(agent) }, agents: [agent] };
@@ -173,7 +183,9 @@ export class Orchestra implements Part {
     const version = await crew.judge(draft, done.agents);
     this.fresh.push(version);
     member.touch();
-    const explained = await member.steering.perform(() => activities(`explain ${draft.id}`).explain({ version, parent: parent.record }));
+    const explained = await member.steering.perform(() =>
+      activities(`explain ${draft.id}`).explain({ version, parent: parent.record }),
+    );
     const { verifier, assurance } = this.footing.charter;
     const isEnough = version.fate === 'approved' && accepts(version.record, verifier.objective, assurance);
     done.result.passages.push(explained ?? '', ...(isEnough ? ['It meets the goal.'] : []));
@@ -191,7 +203,15 @@ export class Orchestra implements Part {
 
   private async recall(call: ToolCall): Promise<ToolResult | undefined> {
     const { agent, role, steps: step, head } = this.conversation;
-    const input = { ...this.crew.ground, shelf: shelfOf(this.ledger), agent, role, step, head: head as BlobHash, callId: call.id };
+    const input = {
+      ...this.crew.ground,
+      shelf: shelfOf(this.ledger),
+      agent,
+      role,
+      step,
+      head: head as BlobHash,
+      callId: call.id,
+    };
     return (await this.member.steering.perform(() => activities(`orchestrator: ${call.label}`).useDesk(input)))?.result;
   }
 

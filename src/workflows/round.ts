@@ -54,8 +54,14 @@ export function round(input: RoundInput): Promise<RoundResult> {
 
     // 2. Search, and 3. verify each candidate as its builder ends.
     const crew = new Crew(input, ledger, conversation, member);
-    const ending = await new Loop(charter, conversation, new Orchestra(input, ledger, conversation, crew, member), steering).run();
-    if (ending.kind === 'history-full') return continueAsNew<typeof round>({ ...input, control: steering.control, resumed: search });
+    const ending = await new Loop(
+      charter,
+      conversation,
+      new Orchestra(input, ledger, conversation, crew, member),
+      steering,
+    ).run();
+    if (ending.kind === 'history-full')
+      return continueAsNew<typeof round>({ ...input, control: steering.control, resumed: search });
     const spend = crew.spend();
     const result = {
       spend,
@@ -72,16 +78,28 @@ export function round(input: RoundInput): Promise<RoundResult> {
 
     // 5. Distil, archive and commit.
     const harvest = harvestOf(input, search, ending, spend, steering.now());
-    const closing = { harvest, spend, grace: input.grace, context: search.context, usedMs: steering.now(), timeMs: Date.now() };
+    const closing = {
+      harvest,
+      spend,
+      grace: input.grace,
+      context: search.context,
+      usedMs: steering.now(),
+      timeMs: Date.now(),
+    };
     const [next] = await Promise.all([
-      steering.insist(() => activities(`archive${winner ? `, promoting ${winner.id}` : ''}`).archiveRound({ ...crew.ground, closing })),
+      steering.insist(() =>
+        activities(`archive${winner ? `, promoting ${winner.id}` : ''}`).archiveRound({ ...crew.ground, closing }),
+      ),
       releaseCopies(charter.id, ledger.hosts),
     ]);
     return { ...result, standing: next, messages: ledger.messages.map(({ number }) => number) };
   });
 }
 
-async function open({ charter, standing, spentUsd, grace, roundsLeft }: RoundInput, steering: Steering): Promise<Search> {
+async function open(
+  { charter, standing, spentUsd, grace, roundsLeft }: RoundInput,
+  steering: Steering,
+): Promise<Search> {
   const { control } = steering;
   const startedAtMs = steering.now();
   const rounds = roundsLeft === null || grace ? '' : ` At most ${plural(roundsLeft - 1, 'more round')} can follow.`;
@@ -89,16 +107,37 @@ async function open({ charter, standing, spentUsd, grace, roundsLeft }: RoundInp
   const context = await steering.insist(() =>
     activities('build the context').buildContext({ frozen: charter.frozen, state: standing.state, grace, budget }),
   );
-  const conversation = newConversation(`${workflowInfo().workflowId}/orchestrator`, 'orchestrator', context, startedAtMs);
+  const conversation = newConversation(
+    `${workflowInfo().workflowId}/orchestrator`,
+    'orchestrator',
+    context,
+    startedAtMs,
+  );
   return { context: context.blob, conversation, ledger: newLedger() };
 }
 
-function harvestOf({ standing }: RoundInput, { conversation, ledger }: Search, ending: Ending, spend: Spend, nowMs: number): Harvest {
+function harvestOf(
+  { standing }: RoundInput,
+  { conversation, ledger }: Search,
+  ending: Ending,
+  spend: Spend,
+  nowMs: number,
+): Harvest {
   const { versions, lessons, notes, messages } = ledger;
   const cutShort = { summary: `The orchestrator was cut short: ${'reason' in ending ? ending.reason : ending.kind}.` };
   const conclusion = ledger.conclusion ?? cutShort;
   const orchestrator = entryOf({ ...conversation, report: undefined, gist: conclusion.summary }, ending);
   const agents = [orchestrator, ...ledger.agents.toSorted((a, b) => (a.id < b.id ? -1 : 1))];
   const durationMs = nowMs - conversation.startedAtMs;
-  return { round: standing.round + 1, conclusion, agents, versions, lessons, notes, messages, usd: spend.usd, durationMs };
+  return {
+    round: standing.round + 1,
+    conclusion,
+    agents,
+    versions,
+    lessons,
+    notes,
+    messages,
+    usd: spend.usd,
+    durationMs,
+  };
 }

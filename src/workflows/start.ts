@@ -41,13 +41,17 @@ export async function startEpisode(helm: Helm, input: unknown): Promise<void> {
   helm.refresh();
 
   const { charter } = frozen.terms;
-  const onBase = (name: string, plan: VerifierPlan) => verifyAside(helm, name, { plan, tree: charter.base.tree, purpose: 'baseline' });
+  const onBase = (name: string, plan: VerifierPlan) =>
+    verifyAside(helm, name, { plan, tree: charter.base.tree, purpose: 'baseline' });
   const baseline = await onBase('baseline', charter.verifier);
   const finalCheck = charter.finalCheck && (await onBase('baseline-final-check', charter.finalCheck));
   if (course.stopped) return;
   course.baseline = baseline.record;
   if (!baseline.finished) {
-    throw ApplicationFailure.nonRetryable('The budget cannot pay for grading the baseline. Raise `budget.usd`.', 'BadInput');
+    throw ApplicationFailure.nonRetryable(
+      'The budget cannot pay for grading the baseline. Raise `budget.usd`.',
+      'BadInput',
+    );
   }
   course.finalCheck = finalCheck && { baseline: finalCheck.record };
   const records = { baseline: baseline.record, finalCheck: finalCheck?.record, agents: baseline.graders };

@@ -65,15 +65,18 @@ export class Steering {
 
   /** Runs an activity, and cancels it when it is time to stop. Undefined if that left no result. */
   async perform<T>(work: () => Promise<T>, at = this.stopsAt): Promise<T | undefined> {
-    return this.outlastFaults(async () => {
-      if (!(await this.ready(at))) return undefined;
-      const scope = new CancellationScope();
-      let done = false;
-      void condition(() => done || this.isStopped(at)).then(() => done || scope.cancel());
-      return scope.run(work).finally(() => {
-        done = true;
-      });
-    }, () => this.isStopped(at));
+    return this.outlastFaults(
+      async () => {
+        if (!(await this.ready(at))) return undefined;
+        const scope = new CancellationScope();
+        let done = false;
+        void condition(() => done || this.isStopped(at)).then(() => done || scope.cancel());
+        return scope.run(work).finally(() => {
+          done = true;
+        });
+      },
+      () => this.isStopped(at),
+    );
   }
 
   /** Runs an activity that neither a pause nor a stop may skip, since it keeps what has been won. */
@@ -136,7 +139,9 @@ export class Steering {
       } catch (error) {
         if (givesUp()) return undefined;
         if (!(error instanceof ActivityFailure) || (this.failsOnBadInput && isBadInput(error))) throw error;
-        const reason = timeoutOf(error) ? 'A worker stopped answering.' : oneLine(error.cause?.message ?? error.message, 500);
+        const reason = timeoutOf(error)
+          ? 'A worker stopped answering.'
+          : oneLine(error.cause?.message ?? error.message, 500);
         await this.sleep({ reason, forModel: false }, Math.min(500 * 2 ** faults, MAX_FAULT_WAIT_MS), givesUp);
       }
     }

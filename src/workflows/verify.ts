@@ -6,7 +6,14 @@ import { combineGrades } from '../domain/grading.js';
 import type { TreeHash } from '../domain/hashes.js';
 import { addSpend } from '../domain/money.js';
 import type { StageResult, VerifierRecord } from '../domain/record.js';
-import { ifGraded, type RunStage, refusedRecord, runStages, scoringStage, stageResult } from '../domain/verification.js';
+import {
+  ifGraded,
+  type RunStage,
+  refusedRecord,
+  runStages,
+  scoringStage,
+  stageResult,
+} from '../domain/verification.js';
 import { agent } from './agent.js';
 import { Affinity, activities } from './calls.js';
 import { asMember, type ChildInput, type Member } from './child.js';
@@ -73,7 +80,15 @@ class Bench {
     this.affinities.set(index, affinity);
     const { host } = affinity;
     const earlier = { baseline: baseline?.stages[index], incumbent: incumbent?.stages[index] };
-    const sample = { frozen: charter.frozen, verifier: plan.name, index, tree, agent: this.id, step: this.step, ...earlier };
+    const sample = {
+      frozen: charter.frozen,
+      verifier: plan.name,
+      index,
+      tree,
+      agent: this.id,
+      step: this.step,
+      ...earlier,
+    };
     const summary = `${this.id.split('/').at(-1)}: ${this.doing}`;
     const result = await this.member.steering.perform(() => affinity.call(summary, (on) => on.runStage(sample)));
     if (host && host !== affinity.host) this.moves++;
@@ -99,7 +114,11 @@ class Bench {
     };
     const results = await Promise.all(Array.from({ length: panel.graders }, (_, offset) => runGrader(first + offset)));
     if (results.some(({ ending }) => ending.kind === 'stopped' || ending.kind === 'out-of-dollars')) return undefined;
-    return combineGrades(stage, panel, results.map(({ verdict }) => verdict));
+    return combineGrades(
+      stage,
+      panel,
+      results.map(({ verdict }) => verdict),
+    );
   }
 
   private spend() {
@@ -107,10 +126,16 @@ class Bench {
   }
 }
 
-async function verifyCandidate(input: VerifyInput, member: Member, bench: Bench): Promise<Pick<VerifyResult, 'record' | 'known'>> {
+async function verifyCandidate(
+  input: VerifyInput,
+  member: Member,
+  bench: Bench,
+): Promise<Pick<VerifyResult, 'record' | 'known'>> {
   const { charter, plan, tree, incumbent } = input;
   const inspect = () => activities('check the changed paths').inspect({ frozen: charter.frozen, tree });
-  const { known, refusal } = input.known ? { known: input.known, refusal: undefined } : await member.steering.insist(inspect);
+  const { known, refusal } = input.known
+    ? { known: input.known, refusal: undefined }
+    : await member.steering.insist(inspect);
   if (refusal) return { record: refusedRecord(plan, tree, refusal) };
 
   const first = known?.record ?? (await runStages(plan, tree, bench.run));

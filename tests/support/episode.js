@@ -1,0 +1,111 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, readFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { openHost } from '../../src/episode/host.js';
+import { readRound } from '../../src/episode/stored.js';
+import { startWorker } from '../../src/runtime/worker.js';
+import { removeFolder } from '../../src/sandbox/scratch.js';
+import { startStandIn } from '../../src/stand-in/index.js';
+import { until } from './cli.js';
+import { cache, clearedEnv } from './programs.js';
+import { makeRepository } from './repository.js';
+import { SCORED } from './scripts.js';
+import { bundleWorkflows, startTestServer } from './server.js';
+
+/**
+ * A real server, worker, sandbox and model stand-in for one test file. Its tests start episodes on them:
+ *
+ *   const pawl = useEpisodes();
+ *   const episode = await pawl.run({ files, spec, script });
+ */
+export function useEpisodes({ env = {}, standIn: standInOptions } = {}) {
+  const scripts = new Map();
+  const world = {
+    /** `files` become a new repository, unless `repo` is one. `spec` goes on top of a small scored spec. */
+    async start({ files = SCORED.files, repo, spec, script, id = `test-${randomUUID().slice(0, 8)}` }) {
+      repo ??= await makeRepository(files);
+      const requests = [];
+      scripts.set(id, (seen) => {
+        requests.push(seen);
+        return script(seen);
+      });
+      const input = { ...SCORED.spec, repo: repo.dir, ...spec };
+      const launch = (argument) =>
+        world.client.workflow.start('episode', { taskQueue: 'pawl', workflowId: id, args: [argument] });
+      await launch(input);
+      const handle = world.client.workflow.getHandle(id);
+      onTestFinished(() => handle.signal('stop').catch(() => {}));
+      const status = () => handle.query('status');
+      return {
+        id,
+        repo,
+        handle,
+        requests,
+        status,
+        /** The final status. It also checks that no request broke the API's rules and that the script never threw. */
+        async ended() {
+          const result = await handle.result();
+          expect(world.standIn.rejections.splice(0)).toEqual([]);
+          return result;
+        },
+        /** The message that the episode fails with. */
+        failure: () =>
+          handle.result().then(
+            () => expect.unreachable('The episode did not fail.'),
+            (error) => error.cause.message,
+          ),
+        until: (check) =>
+          until(async () => {
+            const now = await status();
+            return check(now) && now;
+          }),
+        extend: (extend) => launch({ extend }),
+        asked: (agent, round) =>
+          requests.filter(
+            (seen) => (seen.agent === agent || seen.role === agent) && (round ?? seen.round) === seen.round,
+          ),
+        round: (number) => readRound(world.host.store, id, number),
+        archived: (number, path) =>
+          readFile(join(world.home, 'store/episodes', id, 'rounds', String(number).padStart(4, '0'), path), 'utf8'),
+        onBranch: (path) => repo.git('show', `pawl/${id}:${path}`),
+      };
+    },
+
+    /** `start`, and wait for the end. `final` is the final status. */
+    async run(options) {
+      const episode = await world.start(options);
+      return { ...episode, final: await episode.ended() };
+    },
+
+    /** As after SIGTERM and a new start. */
+    async restartWorker(meanwhile) {
+      await world.worker.stop();
+      await meanwhile?.();
+      world.worker = await startWorker({ host: world.host, connectionOptions: world.server.connectionOptions });
+    },
+  };
+
+  beforeAll(async () => {
+    world.home = await mkdtemp(join(tmpdir(), 'pawl-'));
+    const script = (seen) => scripts.get(seen.episode)(seen);
+    [world.server, world.standIn] = await Promise.all([
+      startTestServer(),
+      startStandIn({ script, keepRequests: false, ...standInOptions }),
+      bundleWorkflows(),
+    ]);
+    world.client = world.server.client;
+    const hostEnv = clearedEnv({ ...world.standIn.env, PAWL_LOCK_DIR: join(world.home, 'lock'), ...env });
+    world.host = await openHost({ home: world.home, cache, env: hostEnv });
+    world.worker = await startWorker({ host: world.host, connectionOptions: world.server.connectionOptions });
+  });
+
+  afterAll(async () => {
+    await world.worker?.stop();
+    await Promise.all([world.host?.sandbox.close(), world.server?.stop(), world.standIn?.close()]);
+    await removeFolder(world.home);
+  });
+
+  return world;
+}
