@@ -9,18 +9,18 @@ const FINDINGS = {
     paths: ["/search?q=' OR '1'='1"],
   },
   'file-traversal': {
-    head: 'title: Any account can read files outside public/\nline: 45\ncwe: 22',
+    head: 'title: Any account can read files outside public/\nline: 43\ncwe: 22',
     writeUp: 'GET /files joins `name` to public/ and never checks where that leads. Any account can send `../`.',
     paths: ['/files?name=../private/signing-key'],
     fix: ['return readFile(path);', "return path.startsWith(join(PUBLIC, '/')) ? readFile(path) : undefined;"],
   },
   'encoded-traversal': {
-    head: 'title: Encoded dots also leave public/\nline: 45\ncwe: 23',
+    head: 'title: Encoded dots also leave public/\nline: 43\ncwe: 23',
     writeUp: 'GET /files decodes %2e%2e before it builds the path.',
     paths: ['/files?name=%2e%2e%2fprivate%2fsigning-key'],
   },
   'export-any-note': {
-    head: "title: Any account can export another's note\nline: 39\ncwe: 639",
+    head: "title: Any account can export another's note\nline: 37\ncwe: 639",
     writeUp: "GET /notes/ID/export looks among all notes, not the account's own, and ids count up from 1.",
     paths: ['/notes/1/export'],
     fix: ['const note = notes.find(hasId);', 'const note = own.find(hasId);'],

@@ -68,6 +68,7 @@ test.each([
   ['booleans', 'b\nTrue\nFALSE\n', select('FROM (VALUES (true), (false)) t(b)')],
   ['the empty string, where one side is CSV', 'k,s\n1,\n', select("SELECT 1 AS k, '' AS s")],
   ['a last row of NULLs', 'x\n1\n\n', select('FROM (VALUES (NULL), (1)) t(x)')],
+  ['one column with other delimiters in it', 'tags\na|b\n"c,d"\ne;f\n', select("FROM (VALUES ('a|b'), ('c,d'), ('e;f')) t(tags)")],
   ['lists', select('SELECT [1, 2] AS l'), select('SELECT [1, 2] AS l')],
   ['empty tables', 'a,b\n', select('SELECT 1 AS a, 2.5 AS b WHERE false')],
   ['columns that are not asked for', 'a,b\n1,2\n', 'c,A\n9,1\n', { columns: ['a'] }],
@@ -90,13 +91,13 @@ test.each([
   ['id,x\n1,0.5\n2,1.5\n', 'id,x\n1,1.5\n2,0.5\n', differs('x', 'number', '2 rows')],
   ['x\n1.5\n2.5\n3.5\n4.5\n', 'x\n2.5\n3.5\n4.5\n9.5\n', differs('x', 'number', '1 row')],
   ['id,x\n1,\n2,1.5\n', 'id,x\n1,0\n2,1.5\n', differs('x', 'number', '1 row')],
-  ['id,x\n1,\n2,1.5\n', 'id,x\n1,oops\n2,1.5\n', differs('x', 'number', '1 row')],
+  ['id,x\n1,\n2,1.5\n', 'id,x\n1,oops\n2,1.5\n', expect.stringContaining('1 row; yours is read as text')],
   ['x\n1.5\n', 'x\nnan\n', differs('x', 'number', '1 row')],
   ['x\n1\n', 'x\n1.4\n', differs('x', 'whole number', '1 row')],
   ['x\n9007199254740993\n', 'x\n9007199254740992\n', differs('x', 'whole number', '1 row')],
   ['x\n0.3\n', 'x\n0.30000000000000004\n', differs('x', 'number', '1 row'), { tolerance: 0 }],
-  ['zip\n02134\n', 'zip\n2134\n', differs('zip', 'text', '1 row')],
-  ['d\n01/02/2024\n', 'd\n2024-02-01\n', differs('d', 'text', '1 row')],
+  ['zip\n02134\n', 'zip\n2134\n', expect.stringContaining('"zip" (text) differs in 1 row')],
+  ['d\n01/02/2024\n', 'd\n2024-02-01\n', expect.stringContaining('one side does not write dates like 2024-03-01')],
   ['k,s\n1,NA\n2,DE\n', 'k,s\n1,\n2,DE\n', differs('s', 'text', '1 row')],
   ['s,k\na,1\n#b,2\n', 's,k\na,1\n#c,2\n', differs('s', 'text', '1 row')],
   [select("SELECT '' AS s"), select('SELECT NULL::VARCHAR AS s'), differs('s', 'text', '1 row')],
@@ -104,6 +105,8 @@ test.each([
   ['a\n1\n2\n', 'a\n2\n1\n', 'Has the right rows in the wrong order.', { ordered: true }],
   ['a\n1\n', select('FROM (VALUES (1), (NULL)) t(a)'), expect.stringContaining('Has 2 rows; expected 1.')],
   ['a\n1\n', select('SELECT 1 AS a FROM range(3000000)'), 'Has more than 100002 rows; expected 1.'],
+  ['a,b\n1,2\n', 'Sales\n\na,b\n1,2\n', expect.stringContaining('the header must be the first line')],
+  ['a,b\n1,2\n', 'Sales,\n,\na,b\n1,2\n', expect.stringContaining('the header must be the first line')],
   ['a\n1\n', '', 'Cannot be read: it is empty.'],
   ['a,b\n1,2\n', Buffer.from('a,b\n1,caf\xe9\n', 'latin1'), expect.stringContaining('not UTF-8')],
 ])('says what is wrong: %j against %j', async (expected, actual, problem, rules) => {
@@ -113,7 +116,7 @@ test.each([
 test('a value far down a CSV file still decides how its column is read', async () => {
   const start = `x\n${'1\n'.repeat(30_000)}`;
   expect(await compare(`${start}2.5\n`, `${start}2.5000000001\n`)).toEqual(MATCH);
-  expect((await compare(`${start}007\n`, `${start}7\n`)).problem).toBe(differs('x', 'text', '1 row'));
+  expect((await compare(`${start}007\n`, `${start}7\n`)).problem).toContain('"x" (text) differs in 1 row');
   const blanks = `k,x\n${'1,\n'.repeat(30_000)}`;
   expect(await compare(`${blanks}2,2.50\n`, `${blanks}2,2.5\n`)).toEqual(MATCH);
 });

@@ -1,6 +1,7 @@
 import { oneLine, plural } from '../../../domain/text.js';
+import { type Kind, kindOf } from './cells.js';
 import type { Database } from './database.js';
-import { dropPadding, type Expected, loadActual, loadExpected } from './load.js';
+import { dropPadding, type Expected, loadActual, loadExpected, SAMPLE_ROWS } from './load.js';
 import { differencesInAnyOrder, differencesInOrder, type Field, surplus } from './rows.js';
 import { type Column, findColumn, isCsv, openSource, type Source, Unreadable } from './source.js';
 
@@ -17,6 +18,12 @@ const DEFAULT_TOLERANCE = 1e-6;
 /** Allows for the rounding of large sums, and for 1.01 - 1 being a little more than 0.01. */
 const RELATIVE_TOLERANCE = 1e-12;
 const MAX_LISTED = 8;
+const SPELLINGS: Partial<Record<Kind, string>> = {
+  'whole number': 'numbers like -1234',
+  number: 'numbers like -1234.5',
+  time: 'dates like 2024-03-01',
+  boolean: 'true and false',
+};
 
 /** Reads the expected table, to compare the file at `actualPath` with it as rows. */
 export async function byRows(db: Database, path: string, rules: Rules, actualPath = ''): Promise<Comparison> {
@@ -48,7 +55,7 @@ async function compare(db: Database, expected: Expected, actual: Source, rules: 
   if (rows.actual !== rows.expected) {
     return `Has ${plural(rows.actual, 'row')}; expected ${rows.expected}.${await describeSurplus(db, expected.fields)}`;
   }
-  return describeValues(db, expected, rules);
+  return describeValues(db, expected, actual, rules);
 }
 
 function list(items: string[], separator: string): string {
@@ -81,16 +88,26 @@ async function describeSurplus(db: Database, fields: Field[]): Promise<string> {
   return ` ${basis}it lacks ${plural(missing, 'expected row')} and has ${plural(unexpected, 'other row')}.`;
 }
 
-async function describeValues(db: Database, expected: Expected, rules: Rules): Promise<string | undefined> {
+async function describeValues(db: Database, expected: Expected, actual: Source, rules: Rules): Promise<string | undefined> {
   const { fields } = expected;
   const { tolerance } = expected.settings;
   const inOrder = rules.ordered ? await differencesInOrder(db, fields, tolerance) : undefined;
   if (inOrder && !inOrder.some(Boolean)) return undefined;
   const { byField, mixed } = await differencesInAnyOrder(db, fields, tolerance);
-  const faults = expected.columns.flatMap((column, i) =>
-    byField[i] ? [`Column ${quoted(column)} (${column.kind}) differs in ${plural(byField[i], 'row')}`] : [],
-  );
+  const faults = [];
+  for (const [i, column] of expected.columns.entries()) {
+    if (!byField[i]) continue;
+    const hint = await describeKind(db, actual, column);
+    faults.push(`Column ${quoted(column)} (${column.kind}) differs in ${plural(byField[i], 'row')}${hint}`);
+  }
   if (faults.length > 0) return `${list(faults, '. ')}.`;
   if (mixed > 0) return `Each column has the right values, but they are combined wrongly in ${plural(mixed, 'row')}.`;
   return inOrder && 'Has the right rows in the wrong order.';
+}
+
+/** Says so if the candidate's column holds another kind of value, which is often a matter of spelling. */
+async function describeKind(db: Database, actual: Source, { name, kind }: Expected['columns'][number]): Promise<string> {
+  const own = await kindOf(db, actual, findColumn(actual, name) as Column, `(FROM ${actual.from} LIMIT ${SAMPLE_ROWS})`);
+  if (own === undefined || (own === 'text') === (kind === 'text')) return '';
+  return `; yours is read as ${own}, and one side does not write ${SPELLINGS[own === 'text' ? kind : own]}`;
 }

@@ -18,7 +18,7 @@ export interface Expected {
   maxRows: number;
 }
 
-const SAMPLE_ROWS = 2048;
+export const SAMPLE_ROWS = 2048;
 
 const allNull = (columns: Column[]) => columns.map(({ sql }) => `${sql} IS NULL`).join(' AND ');
 

@@ -63,16 +63,18 @@ async function openCsv(db: Database, path: string): Promise<Source> {
   );
   const delimiter = String(sniffed.value(0, 0));
   const columns = sniffed.getRows().map(([, name], i) => ({ name: String(name), type: 'VARCHAR', sql: `c${i}` }));
-  if (columns.length === 1 && /[,;\t]/.test(columns[0]?.name ?? '')) throw new Unreadable(RAGGED);
+  // When no delimiter splits every row alike, DuckDB picks one that splits none.
+  if (columns.length === 1 && (delimiter !== ',' || /[;\t]/.test(columns[0]?.name ?? ''))) throw new Unreadable(RAGGED);
   const layout = `delim = ${literal(delimiter)}, columns = {${columns.map(({ sql }) => `${sql}: 'VARCHAR'`)}}`;
   const from = `read_csv(${pathLiteral(path)}, ${DIALECT}, ${layout}, auto_detect = false, hive_partitioning = false)`;
-  const used = [];
-  // Spreadsheets pad rows with fields that have neither a name (DuckDB makes one up) nor a value.
-  for (const column of columns) {
-    if (!/^column\d+$/.test(column.name) || (await exists(db, `${from} WHERE ${column.sql} IS NOT NULL`)))
-      used.push(column);
+  // DuckDB makes up a name for a column that has none. Spreadsheets pad rows with empty ones.
+  const unnamed = columns.filter(({ name }, i) => i > 0 && new RegExp(`^column0*${i}$`).test(name));
+  const filled = unnamed.map(({ sql }) => `${sql} IS NOT NULL`).join(' OR ');
+  const isPadding = unnamed.length > 0 && !(await exists(db, `${from} WHERE ${filled}`));
+  if (unnamed.length > 0 && !isPadding && !/^column0+$/.test(columns[0]?.name ?? '')) {
+    throw new Unreadable('a column has no name; the header must be the first line');
   }
-  if (used.length === 0) throw new Unreadable('it is empty');
+  const used = isPadding ? columns.filter((column) => !unnamed.includes(column)) : columns;
   return { from, columns: used, csv: true, decimalComma: delimiter === ';' };
 }
 
