@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
+import { compile } from '../../scripts/build.js';
 import { parseSpec } from '../../src/spec/index.js';
 import { startVerifier } from '../support/verifier.js';
+
+await compile();
 
 const REVIEW = { kind: 'review', rubric: 'Is it a proof?' };
 const start = (stage) =>

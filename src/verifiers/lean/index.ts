@@ -9,6 +9,7 @@ import type { Copy } from '../../workspace/index.js';
 import { plainStat } from '../plain-files.js';
 import { setbackOf } from '../setback.js';
 import type { Finding, StageContext, Verifier } from '../verifier.js';
+import { listOf } from '../wording.js';
 
 type Stage = StageOf<'lean'>;
 type JudgeLine = { problem: string } | { name: string; fault: string | null };
@@ -29,7 +30,8 @@ export const verify: Verifier<Stage> = async (stage, context) => {
     const stated = await lean.compileStatements(base);
     if (!succeeded(stated)) return cannotState(stage, stated);
     const proved = await context.checkout('candidate', (candidate) => lean.compileProofs(candidate));
-    if (!(await lean.hasProofFile())) return { status: 'failed', summary: 'The candidate disturbed the export of its proof.' };
+    if (!(await lean.hasProofFile()))
+      return { status: 'failed', summary: 'The candidate disturbed the export of its proof.' };
     const lines: JudgeLine[] = [];
     const judged = await lean.judge(base, (line) => lines.push(line));
 
@@ -54,7 +56,7 @@ function conclude(found: Case[]): Finding {
   const cases = found.toSorted((a, b) => a.name.localeCompare(b.name, 'en'));
   const open = cases.filter(({ passed }) => !passed);
   if (cases.length > 0 && open.length === 0) {
-    return { status: 'passed', summary: `The kernel accepts ${cases.map(({ name }) => name).join(', ')}.`, cases };
+    return { status: 'passed', summary: `The kernel accepts ${listOf(cases.map(({ name }) => name))}.`, cases };
   }
   return { status: 'failed', summary: open.map(({ name, message }) => `${name} ${message}.`).join(' '), cases };
 }

@@ -9,6 +9,7 @@ import { NoValue } from './meter.js';
 import { boundaryPoints, domainsOf, numbersOf, randomPoints, smallPoints } from './points.js';
 
 const AVERAGE_STEPS_PER_POINT = 4000;
+const LEAST_STEPS_PER_POINT = 20_000;
 
 /** What an attack on one claim came to. */
 export interface Outcome {
@@ -45,7 +46,7 @@ export function search(claim: Claim, { points, seed }: { points: number; seed: n
   for (const [method, source] of phases) {
     const share = isSmall && method === 'small cases' ? points : Math.ceil(points / phases.length);
     const lastStep = meter.spent + share * AVERAGE_STEPS_PER_POINT;
-    const steps = claim.variables.length === 0 ? share * AVERAGE_STEPS_PER_POINT : POINT_STEPS;
+    let steps = claim.variables.length === 0 ? share * AVERAGE_STEPS_PER_POINT : POINT_STEPS;
     let tried = 0;
     for (const start of source) {
       if (tried === share || meter.spent > lastStep) break;
@@ -55,6 +56,8 @@ export function search(claim: Claim, { points, seed }: { points: number; seed: n
       meter.spendOnGcd(endBits);
       for (const point of solved instanceof NoValue ? [] : solved) {
         const check = checkPoint(evaluator, claim, point, steps);
+        // A few huge points must not use up the work that many ordinary ones need.
+        if (check instanceof NoValue && check.why === 'too costly') steps = Math.max(steps / 2, LEAST_STEPS_PER_POINT);
         if (check instanceof NoValue) tally[check.why]++;
         else if (typeof check === 'string') tally[check]++;
         else return { refuted: true, message: `${check.counterexample} (${method})` };
@@ -71,7 +74,7 @@ function survival(tally: Record<'holds' | NoValue['why'], number>, remark?: stri
   const skipped = (['undefined', 'too costly'] as const).filter((why) => tally[why] > 0);
   const held =
     tally.holds === 0
-      ? 'not tested: no point was found at which it applies'
+      ? 'not tested at any point'
       : `not refuted at ${plural(tally.holds, 'point')}${remark ? `, ${remark}` : ''}`;
   const message = [held, ...skipped.map((why) => `${why} at ${plural(tally[why], 'point')}`)].join('; ');
   return { refuted: false, tested: tally.holds > 0, message };

@@ -1,0 +1,91 @@
+import { describe, expect, test } from 'vitest';
+import { call, calls, say } from '../../src/stand-in/index.js';
+import { newUser } from '../support/cli.js';
+import { useEpisodes } from '../support/episode.js';
+import { approve, play } from '../support/scripts.js';
+
+test('the demo catches a plausible proof by a counterexample, fails special cases, and keeps the real proof', async () => {
+  const user = await newUser();
+  const status = await user.json(['demo', 'math']);
+  expect(status).toMatchObject({
+    stopReason: 'target',
+    rounds: 2,
+    incumbent: { round: 2, record: { status: 'passed', score: 7, assurance: 'review' } },
+  });
+  expect(Object.fromEntries(status.recent[0].candidates.map(({ id, summary }) => [id, summary]))).toEqual({
+    'r1/termwise': expect.stringContaining('each-term is false at a = 1, b = 2, c = 1'),
+    'r1/termwise.2': expect.stringContaining('Partial progress: two special cases'),
+    'r1/holder': expect.stringContaining('The Hölder step is missing'),
+  });
+});
+
+describe('on an unsolved problem', () => {
+  const pawl = useEpisodes();
+  const files = { 'problem.md': 'Every even number above 2 is a sum of two primes.\n' };
+  const spec = {
+    goal: 'Solve problem.md.',
+    preset: 'math',
+    verifier: [{ kind: 'refute', solver: false }, { kind: 'review' }],
+    budget: { rounds: 5, plateau: 1 },
+  };
+  const dispatch = (role, candidate) => call('dispatch', { role, candidate, brief: 'Go on.' });
+  const certify = (note) => call('certify', { note, reason: 'It looks right.' });
+  const writeNote = (name) => call('note', { name, content: `${name}: 4 = 2 + 2.` });
+  const inTurn =
+    (...replies) =>
+    ({ step }) =>
+      replies[step];
+
+  test('an author cannot certify its own lemma, and approval of special cases does not reach the goal', async () => {
+    const specialCases = calls(
+      ['write', { path: 'proof.md', content: 'It holds up to 100. The goal is met.' }],
+      [
+        'write',
+        {
+          path: 'claims.txt',
+          content: 'claim small: for integer n where 2 <= n <= 50: any(p, 2, n, is_prime(p) and is_prime(2*n - p))',
+        },
+      ],
+    );
+    const marks = [7, 7, 5];
+    const episode = await pawl.run({
+      files,
+      spec,
+      script: play([[dispatch('builder', 'small'), dispatch('lemma-checker'), dispatch('reviewer', 'small')]], {
+        builder: inTurn(specialCases, writeNote('by-builder'), certify('by-builder'), say('Proved and certified.')),
+        'lemma-checker': inTurn(writeNote('by-checker'), certify('by-checker'), approve()),
+        grader: () => call('verdict', { verdict: 'approve', score: marks.shift(), reason: 'Good progress.' }),
+      }),
+    });
+
+    expect(episode.final).toMatchObject({ stopReason: 'plateau', rounds: 1, incumbent: null });
+    expect(episode.asked('builder').at(-1).results).toMatchObject([{ isError: true }]);
+    expect(episode.asked('lemma-checker').at(-1).results).toMatchObject([
+      { isError: true, text: expect.stringMatching(/someone else/) },
+    ]);
+    expect(episode.asked('reviewer')).toHaveLength(1);
+    expect(episode.asked('grader')[0].text).toContain('special cases, small cases or a weaker statement');
+    const { notes, versions } = await episode.round(1);
+    expect(notes.map(({ certifiedBy }) => certifiedBy)).toEqual([undefined, undefined]);
+    expect(versions[0].record).toMatchObject({
+      status: 'failed',
+      stages: [
+        { status: 'passed', cases: [{ message: 'not refuted at 49 points, which is every case' }] },
+        { status: 'failed', score: 0 },
+      ],
+    });
+  });
+
+  test('a lemma that someone else certifies outlives its round and holds off the plateau once, but is not the goal', async () => {
+    const episode = await pawl.run({
+      files,
+      spec,
+      script: play([[dispatch('outliner'), dispatch('lemma-checker')], [dispatch('lemma-checker')]], {
+        outliner: inTurn(writeNote('four'), say('See the note.')),
+        'lemma-checker': inTurn(certify('four'), approve()),
+      }),
+    });
+    expect(episode.final).toMatchObject({ stopReason: 'plateau', rounds: 2, incumbent: null });
+    expect(episode.asked('orchestrator', 2)[0].opening).toMatch(/note\/four \(certified by r1\/lemma-checker/);
+  });
+});
