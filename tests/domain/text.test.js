@@ -12,7 +12,9 @@ const awkward = fc.string({
 const requestBytes = (text) => Buffer.byteLength(JSON.stringify(text)) - 2;
 
 test('text is measured as a request carries it', () => {
-  holds(awkward, (text) => expect(jsonBytes(text)).toBe(requestBytes(text)));
+  holds(awkward, (text) => {
+    expect(jsonBytes(text)).toBe(requestBytes(text));
+  });
 });
 
 test('cut text fits its limit and is valid Unicode', () => {
