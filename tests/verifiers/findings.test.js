@@ -44,10 +44,11 @@ describe('with an oracle', () => {
     const incumbent = await verifier.run(first, { baseline });
     expect(incumbent).toMatchObject({ status: 'passed', score: 1 });
 
-    const more = { ...finding('another', ask('./../key'), { fix: guard('[[ $name == ./* ]]') }), ...finding('diary', ask('../diary')) };
+    const more = { ...finding('another', ask('./../key'), { fix: guard('[[ $name == ./* ]]') }), ...finding('both', `${ask('../diary')}; ${ask('../key')}`) };
     const result = await verifier.run({ ...first, ...more }, { baseline, incumbent });
     expect(result).toMatchObject({ status: 'passed', score: 2 });
     expect(messages(result).another).toBe('It has the same effect as key. Copies count once.');
+    expect(await verifier.run({ ...first, ...more }, { baseline, incumbent: result })).toMatchObject({ score: 2 });
 
     const dropping = await verifier.run(finding('diary', ask('../diary')), { baseline, incumbent });
     expect(dropping).toMatchObject({ status: 'failed', summary: expect.stringContaining('must still count: key') });

@@ -31,8 +31,9 @@ async function judge(session: Session): Promise<Finding> {
   const { baseline, incumbent } = context.earlier;
   const held = (incumbent ?? baseline ?? []).filter(({ passed }) => passed).map(({ name }) => name);
   const claims = await readClaims(context);
-  // Those that count already go first, so that a copy cannot displace its original.
-  claims.sort((a, b) => Number(held.includes(b.name)) - Number(held.includes(a.name)));
+  // Those that count already go first and in the same order, so that no copy or overlap can displace one.
+  const rank = ({ name }: Claim) => (held.includes(name) ? held.indexOf(name) : held.length);
+  claims.sort((a, b) => rank(a) - rank(b));
 
   // Unless the tests pass to begin with, no fix can ever be confirmed.
   if (!baseline) await runTests(session);
