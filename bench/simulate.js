@@ -1,13 +1,13 @@
 /** Prints the tables of docs/noise.md and docs/search.md. Every run is seeded, so they are the same on any machine. */
-import { build } from '../scripts/build.js';
+import { compile } from '../scripts/build.js';
 import { NOISES, simulateNoise } from './simulations/noise.js';
 import { LANDSCAPES, STRATEGIES, simulateSearch } from './simulations/search.js';
 
 const NULL_TRIALS = 100_000;
-const GAIN_TRIALS = 10_000;
+const GAIN_TRIALS = 20_000;
 const EPISODES = 1000;
 
-await build();
+await compile();
 const modules = ['confirmation', 'parents', 'random', 'retention', 'state', 'verification'].map(
   (name) => import(`../dist/domain/${name}.js`),
 );

@@ -11,13 +11,14 @@ export interface Measurement extends Record<Side, number[]> {
 }
 
 /** The share of the error rate for noise that passes as steady. The rest covers the same noise once it is found out. */
-const STEADY_SHARE = 0.5;
+const STEADY_SHARE = 1 / 3;
 /** How surely `smallestGain` is found. */
 const POWER = 0.95;
 
 /**
  * How many equal scores in a row mean "not noisy". A score that is lucky with chance q fools that rule if it is unlucky
  * for all k runs and then lucky twice for a candidate: (1 - q)^k q^2, which is largest at q = 2 / (k + 2).
+ * Fewer runs would also lose real gains: under a score that passes as steady, one unlucky run rules a candidate out.
  */
 export function steadyRuns({ errorRate }: Pick<NoiseSettings, 'errorRate'>): number {
   const worstChance = (runs: number) => (runs / (runs + 2)) ** runs * (2 / (runs + 2)) ** 2;
@@ -25,9 +26,6 @@ export function steadyRuns({ errorRate }: Pick<NoiseSettings, 'errorRate'>): num
   while (worstChance(runs) > errorRate * STEADY_SHARE) runs++;
   return runs;
 }
-
-/** `steadyRuns` at the default error rate. */
-export const STEADY_RUNS = steadyRuns({ errorRate: 0.01 });
 
 /** Above zero if `score` beats `other` by more than the least gain, zero if by just that, and else below. */
 function excess(score: number, other: number, objective: Objective, settings: NoiseSettings): number {
@@ -41,7 +39,7 @@ function excess(score: number, other: number, objective: Objective, settings: No
 /** Whether one score beats the incumbent's by more than `minGain` and the objective's margin. */
 export function looksBetter(
   score: number,
-  incumbent: { score: number; samples?: number[] },
+  incumbent: { score: number },
   objective: Objective,
   settings: NoiseSettings,
 ): boolean {

@@ -102,7 +102,7 @@ describe('measuring against the incumbent', () => {
 });
 
 test('a stricter error rate takes more equal runs to call a score steady', () => {
-  expect([0.05, 0.01, 0.001].map((errorRate) => steadyRuns({ errorRate }))).toEqual([4, 10, 32]);
+  expect([0.05, 0.01, 0.001].map((errorRate) => steadyRuns({ errorRate }))).toEqual([5, 12, 39]);
 });
 
 describe('the smallest gain', () => {

@@ -1,5 +1,7 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { parse as parseYaml } from 'yaml';
+import { packagePath } from '../../src/paths.js';
 import { listPresets, parseSpec } from '../../src/spec/index.js';
 
 const parse = (preset, fields) => parseSpec({ goal: 'Win.', repo: '/repo', preset, ...fields });
@@ -57,4 +59,10 @@ test('every bundled preset loads, with its role files', async () => {
   expect(presets.map(({ name }) => name)).toEqual(expect.arrayContaining(['speed', 'fix', 'coverage', 'quality']));
   const files = presets.flatMap(({ defaults }) => Object.values(defaults.roles));
   expect(files.filter((file) => !existsSync(file))).toEqual([]);
+});
+
+test.each(['spec', 'presets', 'noise'])('every spec in docs/%s.md is valid', async (page) => {
+  const blocks = [...readFileSync(packagePath(`docs/${page}.md`), 'utf8').matchAll(/```yaml\n(.*?)```/gs)];
+  expect(blocks).not.toEqual([]);
+  for (const [, text] of blocks) await parseSpec({ repo: '/repo', ...parseYaml(text) });
 });
