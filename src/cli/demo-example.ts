@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { cp, mkdir, mkdtemp, readdir, rename } from 'node:fs/promises';
-import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
@@ -40,7 +39,8 @@ export async function installExample(name: string, example: Example, user: Place
   // npm leaves files named .gitignore out of a package.
   if (existsSync(join(repo, 'gitignore'))) await rename(join(repo, 'gitignore'), join(repo, '.gitignore'));
 
-  const env = { ...withoutServices(user.env), PAWL_HOME: home, TEMPORAL_CONFIG_FILE: devNull };
+  // Naming a file that does not exist keeps the user's own Temporal profile from being read.
+  const env = { ...withoutServices(user.env), PAWL_HOME: home, TEMPORAL_CONFIG_FILE: join(home, 'temporal.toml') };
   await example.prepare?.({ repo, cache: user.cache, env });
   await commitAll(repo, env);
   return { repo, home, cache: user.cache, env };

@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Command } from 'commander';
+import type { Status } from '../domain/status.js';
 import { packagePath } from '../paths.js';
 import { placesOf } from '../runtime/places.js';
 import { readSpec } from '../spec/index.js';
@@ -32,9 +33,13 @@ async function demo(name: string, { json }: { json?: boolean }): Promise<void> {
   try {
     // Kept in the demo's home, so that no worker started there later, with a real key, can spend on this episode.
     await writeFile(join(places.home, 'providers.yaml'), `anthropic:\n  baseUrl: ${standIn.url}\n`);
-    const [id, spec] = [`demo-${name}`, join(repo, DEFAULT_SPEC)];
-    const status = await runEpisode(places, { id, input: await readSpec(spec), json });
-    if (status.state === 'ended') print(['', ...farewell(id, places.home, spec)], stream);
+    const input = await readSpec(join(repo, DEFAULT_SPEC));
+    await runEpisode(places, {
+      id: `demo-${name}`,
+      input,
+      json,
+      next: (status) => farewell(status, places.home, repo),
+    });
     // The episode outlives a failed agent, so a broken script would otherwise pass for a poor model.
     if (standIn.rejections.length > 0) throw new Error(`The stand-in refused a request: ${standIn.rejections[0]}`);
   } finally {
@@ -42,12 +47,16 @@ async function demo(name: string, { json }: { json?: boolean }): Promise<void> {
   }
 }
 
-function farewell(id: string, home: string, spec: string): Line[] {
-  const inHome = `PAWL_HOME=${shellWord(home)} ${pawlCommand()}`;
+function farewell({ id, state, branch }: Status, home: string, repo: string): Line[] {
+  const pawl = pawlCommand();
+  if (state === 'paused') return [`The script has ended with this command. \`${pawl} demo\` starts afresh.`];
+  const inHome = `PAWL_HOME=${shellWord(home)} ${pawl}`;
   return [
-    ...field('Temporal UI', `${inHome} up`, `then open ${id} in the UI at the address that it prints`),
+    '',
+    ...field('Changes', `git -C ${shellWord(repo)} log -p main..${branch}`),
     ...field('Report', `${inHome} report ${id} --out report.html`),
-    ...field('Real run', `ANTHROPIC_API_KEY=... ${pawlCommand()} run ${shellWord(spec)}`),
+    ...field('Temporal UI', `${inHome} up`, styled('dim', `then open ${id} in the UI, at the address that it prints`)),
+    ...field('Real run', `ANTHROPIC_API_KEY=... ${pawl} run ${shellWord(join(repo, DEFAULT_SPEC))}`),
   ];
 }
 
