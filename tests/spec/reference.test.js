@@ -1,8 +1,8 @@
 /** After a change to a schema or a preset, `npm run docs` rewrites the two files that these tests compare. */
 import { readFileSync } from 'node:fs';
+import Ajv from 'ajv';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { z } from 'zod';
 import { packagePath } from '../../src/paths.js';
 import { parseSpec, specJsonSchema } from '../../src/spec/index.js';
 import { renderReference } from './reference.js';
@@ -26,6 +26,8 @@ test('docs/pawl.schema.json is current; if not, `npm run docs` rewrites it', asy
   await expect(stdout).toMatchFileSnapshot(file);
 });
 
+const forEditors = new Ajv({ strict: false, validateFormats: false }).compile(await specJsonSchema());
+
 test.each([
   [true, { verifier: 'npm test' }],
   [true, { $schema: './pawl.schema.json', verifier: 'x', budget: null, setup: ['a', 'b'], protect: 'data/**' }],
@@ -41,7 +43,6 @@ test.each([
   [false, { verifier: { run: 'x', direction: 'up' } }],
 ])('an editor and Pawl agree that validity is %s for %j', async (valid, fields) => {
   const input = { goal: 'Win.', repo: '/repo', ...fields };
-  const forEditors = z.fromJSONSchema(await specJsonSchema());
   const accepted = await parseSpec(input).then(Boolean, () => false);
-  expect([forEditors.safeParse(input).success, accepted]).toEqual([valid, valid]);
+  expect([forEditors(input), accepted]).toEqual([valid, valid]);
 });
