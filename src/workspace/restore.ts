@@ -1,0 +1,64 @@
+import { renameSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { withTemporaryFolder } from '../git/files.js';
+import type { Objects } from '../git/objects.js';
+import { EMPTY_FOLDER, type Entry, isFolder, MODE } from '../git/tree.js';
+import { compare } from './compare.js';
+import type { CopyFiles } from './copy-files.js';
+import type { Disk, Found } from './disk.js';
+import { isGitName } from './ignored.js';
+
+/** Makes a copy hold `tree` again. What is ignored under that tree's rules stays, and so does what `setup` left. */
+export async function restore(files: CopyFiles, tree: Entry): Promise<void> {
+  const { objects, disk, ignored } = files;
+  await repair(objects, disk, tree);
+  // A stray .gitignore may have hidden other strays.
+  let strays: Found[];
+  do {
+    strays = await ignored.during(() => straysIn(files, '', tree, ''));
+    await remove(objects, disk, strays);
+  } while (strays.some(({ name }) => name === '.gitignore'));
+}
+
+/** Puts back each file of `tree` that is missing or differs, and leaves the rest. */
+export async function repair(objects: Objects, disk: Disk, tree: Entry): Promise<void> {
+  const { wrong, lacking } = await compare(disk, tree, (await objects.baseFiles()).fixed);
+  await remove(objects, disk, wrong);
+  if (lacking.length === 0) return;
+  // The copy is not git's work tree here, so git reads nothing in it. Every folder on the way is real, or absent.
+  const args = ['checkout-index', '--all', '--force', `--prefix=${disk.dir}/`];
+  await objects.gitWithIndex(lacking, args, { env: { GIT_WORK_TREE: objects.baseObjects } });
+}
+
+async function straysIn(files: CopyFiles, folder: string, tree: Entry, above: string): Promise<Found[]> {
+  const { disk, ignored, leftovers, emptyFolders, base } = files;
+  const listing = await disk.list(folder);
+  const rules = ignored.rulesIn(listing, above);
+  const own = listing.filter(({ path }) => !leftovers.has(path) && !base.fixed.has(path) && path !== '.git');
+  const untracked = own.filter(({ name }) => !tree.entries.has(name) && !isGitName(name));
+  const kept = await ignored.among(untracked, rules);
+
+  const strays: Found[][] = [];
+  for (const file of own.filter((file) => !kept.has(file))) {
+    const entry = tree.entries.get(file.name);
+    if (entry) {
+      if (isFolder(entry)) strays.push(await straysIn(files, file.path, entry, rules));
+    } else if (file.mode !== MODE.folder || isGitName(file.name)) {
+      strays.push([file]);
+    } else {
+      const inside = await straysIn(files, file.path, EMPTY_FOLDER, rules);
+      const going = new Set(inside.map(({ path }) => path));
+      const stays = emptyFolders.has(file.path) || (await disk.list(file.path)).some(({ path }) => !going.has(path));
+      strays.push(stays ? inside : [file]);
+    }
+  }
+  return strays.flat();
+}
+
+/** Moves them out first: a name that is not UTF-8 cannot be passed to a program. */
+async function remove(objects: Objects, disk: Disk, files: Found[]): Promise<void> {
+  if (files.length === 0) return;
+  await withTemporaryFolder(dirname(disk.dir), objects.env, async (trash) => {
+    for (const [index, { path }] of files.entries()) renameSync(disk.at(path), join(trash, String(index)));
+  });
+}

@@ -1,0 +1,117 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
+import { lstat, mkdir, readFile, utimes, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { discard, unlessMissing } from '../git/files.js';
+import type { Objects } from '../git/objects.js';
+import { fieldsOf, orFailure, ProgramFailed, run } from '../git/run.js';
+import { bytesOf, type Entry, MODE, readable } from '../git/tree.js';
+import { layoutOf } from './checkout.js';
+import { compare } from './compare.js';
+import type { Leftovers } from './copy-files.js';
+import { Disk, type Found } from './disk.js';
+
+const MANIFEST = 'seed.json';
+const CONTENT = 'content';
+
+/** What a run of `setup` left, in the checkout and in its HOME. It holds no file of the tree, and never changes. */
+export interface Seed {
+  folder: string;
+  leftovers: Leftovers;
+  /** The tracked files that `setup` changed. Those changes are not kept. */
+  dropped: string[];
+  /** The name of the slot that `setup` ran in, and the files and symlinks that mention it. */
+  origin: string;
+  mentions: string[];
+}
+
+export async function readSeed(folder: string): Promise<Seed | undefined> {
+  const text = await unlessMissing(readFile(join(folder, MANIFEST), 'utf8'));
+  return text === undefined ? undefined : { ...JSON.parse(text), folder };
+}
+
+/** Moves what `setup` added to `tree` in `slot` to the new `folder`. */
+export async function gatherSeed(objects: Objects, tree: Entry, slot: string, folder: string): Promise<void> {
+  const content = join(folder, CONTENT);
+  const [from, to] = [layoutOf(slot), layoutOf(content)];
+  const [checkout, gathered] = [new Disk(from.dir), new Disk(to.dir)];
+  const { extra, lacking } = await compare(checkout, tree, (await objects.baseFiles()).fixed);
+  await mkdir(to.dir, { recursive: true });
+  // Python could take bytecode of the base's source for a candidate's, if both were written in the same second.
+  for (const { path } of extra.filter(({ name }) => name !== '.git' && name !== '__pycache__')) {
+    mkdirSync(gathered.at(dirname(path)), { recursive: true });
+    renameSync(checkout.at(path), gathered.at(path));
+  }
+  await discard(join(from.scratch, 'tmp'), objects.env);
+  renameSync(from.scratch, to.scratch);
+
+  const origin = basename(slot);
+  const { emptyFolders, symlinks } = await tidy(new Disk(content), origin);
+  const inCheckout = `${basename(to.dir)}/`;
+  const empty = new Set(
+    emptyFolders.flatMap((path) => (path.startsWith(inCheckout) ? path.slice(inCheckout.length) : [])),
+  );
+  const seed: Omit<Seed, 'folder'> = {
+    leftovers: {
+      paths: extra.map(({ path }) => path).filter((path) => path !== '.git' && !empty.has(path)),
+      emptyFolders: [...empty],
+    },
+    dropped: lacking.map(([path]) => readable(path)),
+    origin,
+    mentions: [...symlinks, ...(await filesThatMention(origin, content, objects.env))],
+  };
+  await writeFile(join(folder, MANIFEST), JSON.stringify(seed));
+}
+
+/**
+ * Copies a seed into an empty slot. Times are kept, so that what it built is older than the sources that come next.
+ * Where a command sees its copy's real path, the seed may mention the slot that it was made in. All slots' names are
+ * equally long, so that name can be replaced in binary files too.
+ */
+export async function plant({ folder, origin, mentions }: Seed, slot: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const now = new Date();
+  await utimes(folder, now, now);
+  await run('cp', ['-a', `${join(folder, CONTENT)}/.`, slot], { env: { PATH: env.PATH } });
+  if (!existsSync(folder)) throw new Error(`The cached result of \`setup\` in ${folder} was freed while in use.`);
+  const disk = new Disk(slot);
+  const moved = (content: Buffer) => bytesOf(content.toString('latin1').replaceAll(origin, basename(slot)));
+  for (const path of mentions) {
+    const file = disk.at(path);
+    const stats = await lstat(file);
+    if (stats.isSymbolicLink()) {
+      const target = moved(disk.read({ name: '', path, mode: MODE.symlink, stats }));
+      unlinkSync(file);
+      symlinkSync(target, file);
+    } else {
+      disk.unlock(path, stats, 0o600);
+      writeFileSync(file, moved(readFileSync(file)));
+      await utimes(file, stats.atime, stats.mtime);
+    }
+  }
+}
+
+/** Makes everything readable and removes FIFOs and sockets. Finds the empty folders, and symlinks that name `origin`. */
+async function tidy(disk: Disk, origin: string) {
+  const emptyFolders: string[] = [];
+  const symlinks: string[] = [];
+  const hasFiles = async (file: Found): Promise<boolean> => {
+    if (!file.mode) unlinkSync(disk.at(file.path));
+    else if (file.mode === MODE.symlink) {
+      if (disk.read(file).includes(origin)) symlinks.push(file.path);
+    } else if (file.mode !== MODE.folder) disk.unlock(file.path, file.stats, 0o400);
+    if (file.mode !== MODE.folder) return file.mode !== undefined;
+    let found = false;
+    for (const inner of await disk.list(file.path)) found = (await hasFiles(inner)) || found;
+    if (!found) emptyFolders.push(file.path);
+    return found;
+  };
+  for (const top of await disk.list('')) await hasFiles(top);
+  return { emptyFolders, symlinks };
+}
+
+async function filesThatMention(text: string, folder: string, env: NodeJS.ProcessEnv): Promise<string[]> {
+  const args = ['-r', '-l', '-F', '--null', '--', text, `${folder}/`];
+  const result = await orFailure(run('grep', args, { env: { PATH: env.PATH, LC_ALL: 'C' } }));
+  if (result instanceof ProgramFailed && result.code !== 1) throw result;
+  if (result instanceof ProgramFailed) return [];
+  return fieldsOf(result, 'latin1').map((path) => path.slice(Buffer.byteLength(folder)).replace(/^\/+/, ''));
+}

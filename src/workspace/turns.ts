@@ -1,0 +1,36 @@
+interface Turn {
+  controller: AbortController;
+  mutates: boolean;
+  /** Settles once this turn and all before it have ended. */
+  over: Promise<unknown>;
+}
+
+/**
+ * Gives each copy one user at a time. An agent's steps come one after another, so a call that finds a step still under
+ * way is its retry, or follows its cancellation: the earlier one is aborted, and has ended before the new one starts.
+ */
+export class Turns {
+  private readonly last = new Map<string, Turn>();
+
+  async take<T>(key: string, mutates: boolean, signal: AbortSignal, use: (signal: AbortSignal) => Promise<T>) {
+    signal.throwIfAborted();
+    const earlier = this.last.get(key);
+    if (mutates || earlier?.mutates) earlier?.controller.abort(new Error('A later call took over this working copy.'));
+    const controller = new AbortController();
+    const abort = () => controller.abort(signal.reason);
+    signal.addEventListener('abort', abort);
+    const result = (async () => {
+      await earlier?.over;
+      controller.signal.throwIfAborted();
+      return use(controller.signal);
+    })();
+    const turn = { controller, mutates, over: result.catch(() => {}) };
+    this.last.set(key, turn);
+    try {
+      return await result;
+    } finally {
+      signal.removeEventListener('abort', abort);
+      if (this.last.get(key) === turn) this.last.delete(key);
+    }
+  }
+}
