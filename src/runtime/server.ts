@@ -15,7 +15,6 @@ import { identify, isAlive, type ProcessId } from './process-id.js';
 export const LOOPBACK = '127.0.0.1';
 const START_TIMEOUT_MS = 120_000;
 const START_ATTEMPTS = 3;
-const STOP_TIMEOUT_MS = 3000;
 const POLL_MS = 20;
 
 const DYNAMIC_CONFIG = {
@@ -147,10 +146,10 @@ async function startOnce({ home, env = process.env, ...wanted }: ServerOptions):
   await once(child, 'spawn');
   const pid = Number(child.pid);
   const exited = once(child, 'exit');
+  // Whatever it has acknowledged is in its database, and its own shutdown would only idle for two seconds.
   const stop = async () => {
-    child.kill('SIGTERM');
-    const impatience = setTimeout(() => child.kill('SIGKILL'), STOP_TIMEOUT_MS);
-    await exited.finally(() => clearTimeout(impatience));
+    child.kill('SIGKILL');
+    await exited;
   };
   try {
     await Promise.all([putJson(files, 'process.json', identify(pid)), untilPrepared(child, ports)]);

@@ -55,6 +55,7 @@ const FATES: Record<Fate, Style> = {
   vetoed: 'yellow',
   'not-better': 'dim',
   repeat: 'dim',
+  unfinished: 'yellow',
   failed: 'red',
 };
 
