@@ -1,5 +1,6 @@
 import type { FrozenVerifier, Site, Work } from '../domain/frozen.js';
 import type { Stage } from '../domain/stages/index.js';
+import { MODE } from '../git/index.js';
 import { hashOf } from '../store/blobs.js';
 import type { Copy } from '../workspace/index.js';
 import type { Deps } from './deps.js';
@@ -7,9 +8,7 @@ import { freezeHeldOut } from './held-out.js';
 import { describeProtection } from './protection/describe.js';
 import { installedModules } from './protection/imports.js';
 import { Guard } from './protection/rules.js';
-import { survey } from './protection/survey.js';
-
-const SYMLINK_MODE = '120000';
+import { type Survey, type SurveyedBase, survey } from './protection/survey.js';
 
 /** Fixes what judges an episode: its stages, their held-out data and what is protected. Throws BadInput. */
 export async function freezeVerification(
@@ -23,24 +22,27 @@ export async function freezeVerification(
     deps.workspaces.useCheckout(site, { tree: base.tree, signal }, use);
 
   const files = await repository.listFiles(base.tree);
-  const surveyed = await survey(spec, {
+  let modules: Promise<string[]> | undefined;
+  const baseFiles: SurveyedBase = {
     paths: new Set(files.map(({ path }) => path)),
-    symlinks: new Set(files.filter(({ mode }) => mode === SYMLINK_MODE).map(({ path }) => path)),
+    symlinks: new Set(files.filter(({ mode }) => mode === MODE.symlink).map(({ path }) => path)),
     read: async (path) => new TextDecoder().decode(await repository.readFile(base.tree, path)),
-    installedModules: () => inBase(installedModules),
-  });
+    installedModules: () => (modules ??= inBase(installedModules)),
+  };
+  // Agents read the description and never see `finalCheck`, so that has a part in the rules alone.
+  const visible = await survey(spec, spec.verifier, baseFiles);
+  const whole = spec.finalCheck ? await survey(spec, [...spec.verifier, ...spec.finalCheck], baseFiles) : visible;
 
-  // The spec's file is left out, so that a new budget or model does not make a new verifier.
-  const guard = new Guard(surveyed.rules);
-  const judgeFiles = files.filter(({ path }) => guard.againstChanging(path) && !surveyed.groups.spec.includes(path));
-
-  async function freeze(given: Stage[]): Promise<FrozenVerifier> {
+  async function freeze(given: Stage[], surveyed: Survey): Promise<FrozenVerifier> {
     const stages: Stage[] = [];
     for (const stage of given) {
       const source = 'heldOut' in stage ? stage.heldOut : undefined;
       const heldOut = source && (await inBase((copy) => freezeHeldOut(deps, source, repository, copy)));
       stages.push({ ...stage, ...(heldOut && { heldOut }) });
     }
+    // The spec's file is left out, so that a new budget or model does not make a new verifier.
+    const guard = new Guard(surveyed.rules);
+    const judgeFiles = files.filter(({ path }) => guard.againstChanging(path) && !surveyed.groups.spec.includes(path));
     // Where a stage runs is no part of what it checks.
     const definition = stages.map((stage) => ({ ...stage, taskQueue: undefined }));
     const identity = [definition, judgeFiles.map(({ path, mode, oid }) => [path, mode, oid]), [...surveyed.manifests]];
@@ -48,11 +50,11 @@ export async function freezeVerification(
     return { id: hashOf(JSON.stringify(identity)).replace('sha256:', ''), stages };
   }
 
-  const verifier = await freeze(spec.verifier);
-  const finalCheck = spec.finalCheck && (await freeze(spec.finalCheck));
+  const verifier = await freeze(spec.verifier, visible);
+  const finalCheck = spec.finalCheck && (await freeze(spec.finalCheck, whole));
   return {
     spec: { ...spec, verifier: verifier.stages, finalCheck: finalCheck?.stages },
-    protection: { description: describeProtection(spec, surveyed), rules: await deps.blobs.putJson(surveyed.rules) },
+    protection: { description: describeProtection(spec, visible), rules: await deps.blobs.putJson(whole.rules) },
     verifier,
     finalCheck,
   };

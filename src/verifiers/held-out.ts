@@ -1,9 +1,9 @@
-import { realpath, stat } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { quote } from 'shell-quote';
 import { BadInput, messageOf } from '../domain/errors.js';
 import { type BlobHash, isBlobHash } from '../domain/hashes.js';
-import type { Repository } from '../git/repository.js';
+import type { Repository } from '../git/index.js';
 import { getFolder, listFolder, putFolder } from '../store/folders.js';
 import type { Copy } from '../workspace/index.js';
 import type { Deps } from './deps.js';
@@ -28,8 +28,7 @@ export async function freezeHeldOut(deps: Deps, source: string, repository: Repo
   for (const path of paths) {
     const file = join(dir, path);
     places.push(file, await realpath(file));
-    // An empty file gives nothing away, and most repositories have one.
-    if ((await stat(file)).size > 0 && (await repository.inHistory(file))) {
+    if (await repository.inHistory(file)) {
       throw new BadInput(
         `The held-out file ${path} is in the repository or its history, where agents can read it. ` +
           'Hold out data that was never committed, or start from a repository without that history.',

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Work } from '../domain/frozen.js';
 import type { TreeHash } from '../domain/hashes.js';
 import { oneLine } from '../domain/text.js';
-import type { Change } from '../git/repository.js';
+import { type Change, MODE } from '../git/index.js';
 import { mask, secretsOf } from '../sandbox/index.js';
 import type { Deps } from './deps.js';
 import { isManifest, settingsOf } from './protection/manifests.js';
@@ -11,7 +11,6 @@ import { Guard, type Rules } from './protection/rules.js';
 import { listOf } from './wording.js';
 
 const MAX_PATHS = 20;
-const SYMLINK_MODE = '120000';
 
 /** Either one runs before the package's tests, and can end the process with success. */
 const GO_TEST_HOOK = /\bfunc\s+(TestMain|init)\s*\(/;
@@ -37,7 +36,7 @@ export async function inspectTree(
     // A new package with tests of its own is fine. A new manifest above existing tests would govern them.
     const governs = !isNew || folder === '.' || rules.files.some((file) => file.startsWith(`${folder}/`));
     if (!governs || (rules.editable && !isNew)) return undefined;
-    if (mode === SYMLINK_MODE) return 'is a symlink in the place of a manifest';
+    if (mode === MODE.symlink) return 'is a symlink in the place of a manifest';
     const before = settingsOf(path, await read(work.base.tree, path), rules);
     const after = settingsOf(path, await read(tree, path), rules);
     const changed = Object.keys({ ...before, ...after }).filter((key) => !isDeepStrictEqual(before[key], after[key]));
@@ -45,10 +44,10 @@ export async function inspectTree(
   }
 
   async function againstNewFile({ path, mode }: Change): Promise<string | undefined> {
-    const forms = mode === SYMLINK_MODE ? [path, ...THROUGH_A_LINK.map((name) => `${path}/${name}`)] : [path];
+    const forms = mode === MODE.symlink ? [path, ...THROUGH_A_LINK.map((name) => `${path}/${name}`)] : [path];
     const reason = forms.map((form) => guard.againstAdding(form)).find(Boolean);
     if (reason || !path.endsWith('_test.go')) return reason;
-    if (mode === SYMLINK_MODE) return 'is a symlink in the place of a test';
+    if (mode === MODE.symlink) return 'is a symlink in the place of a test';
     const hook = GO_TEST_HOOK.exec(await read(tree, path))?.[1];
     const joinsTests = rules.files.some((file) => posix.dirname(file) === posix.dirname(path));
     return hook && joinsTests ? `defines ${hook}, which would run before the existing tests` : undefined;

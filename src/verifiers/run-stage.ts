@@ -5,7 +5,7 @@ import type { Case, StageResult } from '../domain/record.js';
 import type { CodeStage } from '../domain/stages/index.js';
 import { secretsOf } from '../sandbox/index.js';
 import { makeProcessFolder, removeFolder } from '../sandbox/scratch.js';
-import { type Copy, SetupFailed } from '../workspace/index.js';
+import { type Copy, type RunOptions, SetupFailed } from '../workspace/index.js';
 import type { Deps } from './deps.js';
 import { heldOutFolder } from './held-out.js';
 import { verifierOf } from './kinds.js';
@@ -89,7 +89,7 @@ async function judge(deps: Deps, work: Work, run: StageRun, scratch: string): Pr
   }
 }
 
-function withDefaults(copy: Copy, defaults: Partial<Parameters<Copy['run']>[1]>): Copy {
+function withDefaults(copy: Copy, defaults: Partial<RunOptions>): Copy {
   return {
     ...copy,
     run: (script, options) => copy.run(script, { ...defaults, ...options }),

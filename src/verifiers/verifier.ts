@@ -1,6 +1,6 @@
 import type { TreeHash } from '../domain/hashes.js';
 import type { Case, RecordStatus } from '../domain/record.js';
-import type { Repository } from '../git/repository.js';
+import type { Repository } from '../git/index.js';
 import type { Sandbox } from '../sandbox/index.js';
 import type { Copy } from '../workspace/index.js';
 

@@ -177,7 +177,7 @@ describe('the files that a verifier protects', () => {
       read: async (path) => files[path],
       installedModules: async () => [],
     };
-    return (await survey(spec, base)).rules.files.toSorted();
+    return (await survey(spec, spec.verifier, base)).rules.files.toSorted();
   };
 
   test.each([
@@ -227,4 +227,11 @@ describe('the files that a verifier protects', () => {
     expect(await protectedBy({ ...fields, editable: ['a.py'] })).toEqual([]);
     expect(await protectedBy({ ...fields, goal: 'Speed up data.py' })).toEqual(['a.py']);
   });
+});
+
+test('the script of `finalCheck` is protected without agents being told of it', async () => {
+  const files = { 'final.js': '', 'package.json': '{"scripts": {"final": "node final.js"}}' };
+  const verifier = await startVerifier(files, { verifier: ['true'], finalCheck: ['npm run final'] });
+  expect((await verifier.inspect({ 'final.js': '1' })).paths).toEqual(['final.js']);
+  expect(verifier.work.protection.description.join()).not.toContain('final');
 });

@@ -6,6 +6,8 @@ import type { Assurance, Objective } from '../record.js';
 export interface StageTraits {
   /** A few words for summaries and commit messages. */
   label: string;
+  /** What agents are told that the stage needs from them, where its command or label would not say enough. */
+  brief?: string;
   /** `code` runs a module of `src/verifiers`, `graders` asks models, `person` waits for `grade`. */
   judge: 'code' | 'graders' | 'person';
   assurance: Assurance;

@@ -3,7 +3,7 @@ import { plural } from '../../domain/text.js';
 import { listOf } from '../wording.js';
 import type { Survey } from './survey.js';
 
-/** A few short lines, for the user and for agents. The files of `finalCheck` are left out, since agents never see it. */
+/** A few short lines, for the user and for agents. */
 export function describeProtection(spec: Spec, survey: Survey): string[] {
   const { rules, groups, manifests, released } = survey;
   const line = (what: string, names: readonly string[]) => (names.length > 0 ? [`${what}: ${listOf(names, 8)}`] : []);

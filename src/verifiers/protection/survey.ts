@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { BadInput } from '../../domain/errors.js';
 import type { Spec } from '../../domain/spec.js';
-import { traitsOf } from '../../domain/stages/index.js';
+import { type Stage, traitsOf } from '../../domain/stages/index.js';
 import { isHook, isTest, matcherOf, settingsMatcher } from './conventions.js';
 import { importRootsOf } from './imports.js';
 import { isManifest, type Settings, settingsOf } from './manifests.js';
@@ -14,7 +14,7 @@ export interface SurveyedBase extends BaseFiles {
 }
 
 /** The protected files of the base commit, by why they are. No file is in two groups. */
-export type Groups = Record<'spec' | 'scripts' | 'listed' | 'final' | 'settings' | 'tests', string[]>;
+export type Groups = Record<'spec' | 'scripts' | 'listed' | 'settings' | 'tests', string[]>;
 
 export interface Survey {
   rules: Rules;
@@ -27,76 +27,67 @@ export interface Survey {
 
 const PYTHON_PROGRAM = /^(?:python[\d.]*|pytest|py\.test|tox|nox|coverage|dbt|mypy|pylint|flake8)$/;
 
-/** Works out what to protect. */
-export async function survey(spec: Spec, base: SurveyedBase): Promise<Survey> {
+/** Works out what to protect from `stages`, which are some or all of the spec's. */
+export async function survey(spec: Spec, stages: Stage[], base: SurveyedBase): Promise<Survey> {
   const paths = [...base.paths];
-  const traits = [...spec.verifier, ...(spec.finalCheck ?? [])].map(traitsOf);
-  const commandsOf = (stages: Spec['verifier']) => stages.flatMap((stage) => traitsOf(stage).judgeCommands ?? []);
-  const judges = await trace(commandsOf(spec.verifier), base);
-  const all = await trace(commandsOf([...spec.verifier, ...(spec.finalCheck ?? [])]), base);
-  const workers = await trace(
-    traits.flatMap((stage) => stage.workCommands ?? []),
-    base,
-  );
-  const written = traits.flatMap((stage) => stage.workPaths ?? []).map(posix.normalize);
+  const traits = stages.map(traitsOf);
+  const gather = (key: 'judgeCommands' | 'workCommands' | 'judgePaths' | 'workPaths') =>
+    traits.flatMap((stage) => stage[key] ?? []);
+  const judges = await trace(gather('judgeCommands'), base);
+  const workers = await trace(gather('workCommands'), base);
+  // Listing a judge among the outputs does not make it the work.
+  const written = gather('workPaths')
+    .map(posix.normalize)
+    .filter((path) => !judges.scripts.has(path));
   const work = new Set([...workers.scripts, ...workers.missing, ...written]);
-  // Naming a judge among the outputs does not make it one.
-  for (const path of written) if (all.scripts.has(path) && !workers.scripts.has(path)) work.delete(path);
 
-  const protect = [...spec.protect, ...traits.flatMap((stage) => stage.judgePaths ?? [])];
+  const protect = [...spec.protect, ...gather('judgePaths')];
   const isListed = matcherOf(protect);
-  if (!spec.editable)
-    refuseAmbiguity(
-      spec.goal,
-      [...all.scripts].filter((path) => !work.has(path) && !isListed(path)),
-    );
+  const undecided = [...judges.scripts].filter((path) => !work.has(path) && !isListed(path));
+  if (!spec.editable) refuseAmbiguity(spec.goal, undecided);
 
-  const programs = [...all.programs].sort();
+  const programs = [...judges.programs].sort();
   const isSettings = settingsMatcher(programs);
   const isEditable = matcherOf(spec.editable ?? []);
-  const seen = new Set<string>();
+  const files = new Set<string>();
   const released = new Set<string>();
   const claim = async (wanted: string[]) => {
-    const group = (await withLinkTargets(wanted, base)).filter((path) => !seen.has(path));
-    const free = (path: string) => !isListed(path) && (work.has(path) || isEditable(path));
-    for (const path of group) (free(path) ? released : seen).add(path);
-    return group.filter((path) => seen.has(path));
+    const group = (await withLinkTargets(wanted, base)).filter((path) => !files.has(path));
+    const isFree = (path: string) => !isListed(path) && (work.has(path) || isEditable(path));
+    for (const path of group) (isFree(path) ? released : files).add(path);
+    return group.filter((path) => files.has(path));
   };
   const groups: Groups = {
+    scripts: await claim([...judges.scripts, ...judges.mentioned]),
     spec: await claim(specFilesOf(spec, paths)),
-    scripts: await claim(filesOf(judges)),
-    listed: await claim(paths.filter(isListed)),
     settings: await claim(paths.filter((path) => isHook(path) || isSettings(path))),
+    listed: await claim(paths.filter(isListed)),
     tests: await claim(paths.filter(isTest)),
-    final: await claim(filesOf(all)),
   };
 
-  const { scripts, final, settings, listed, tests } = groups;
-  const files = [scripts, final, groups.spec, settings, listed, tests].flat();
-  const usesPython = programs.some((name) => PYTHON_PROGRAM.test(name)) || files.some((path) => path.endsWith('.py'));
   const testScripts = ['test', 'bench', 'benchmark'].filter((name) => !workers.packageScripts.has(name));
-  const entry = { programs, packageScripts: [...new Set([...all.packageScripts, ...testScripts])].sort() };
+  const entry = { programs, packageScripts: [...new Set([...judges.packageScripts, ...testScripts])].sort() };
   const manifests = new Map<string, Settings>();
-  for (const path of paths.filter((path) => isManifest(path) && !seen.has(path) && !isEditable(path))) {
-    const fixed = settingsOf(path, await base.read(path), entry);
-    if (Object.keys(fixed).length > 0) manifests.set(path, fixed);
+  for (const path of paths.filter((path) => isManifest(path) && !files.has(path) && !isEditable(path))) {
+    const settings = settingsOf(path, await base.read(path), entry);
+    if (Object.keys(settings).length > 0) manifests.set(path, settings);
   }
   const rules: Rules = {
     ...entry,
-    files,
+    files: [...files],
     manifests: [...manifests.keys()],
     protect,
     editable: spec.editable,
-    reserved: [...all.missing],
+    reserved: [...judges.missing],
     work: [...work],
-    python: usesPython ? await pythonRules(files, all, base) : undefined,
+    python: await pythonRules([...files], judges, base),
   };
   return { rules, groups, manifests, released: [...released] };
 }
 
-const filesOf = ({ scripts, mentioned }: Trace) => [...scripts, ...mentioned];
-
 async function pythonRules(files: string[], judges: Trace, base: SurveyedBase): Promise<Rules['python']> {
+  const runsPython = [...judges.programs].some((name) => PYTHON_PROGRAM.test(name));
+  if (!runsPython && !files.some((path) => path.endsWith('.py'))) return undefined;
   // A script's own folder comes first on its path, even if that folder is a package.
   const roots = [...new Set([...importRootsOf(files, base.paths), ...[...judges.scripts].map(posix.dirname)])];
   // The repository's own packages may be installed too, and files added to them shadow nothing.

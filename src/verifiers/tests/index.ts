@@ -1,8 +1,10 @@
-import { rm } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { toMs } from '../../domain/duration.js';
 import { messageOf } from '../../domain/errors.js';
 import type { StageOf } from '../../domain/stages/index.js';
+import { removeFolder } from '../../sandbox/scratch.js';
 import type { Copy } from '../../workspace/index.js';
 import { findFiles, readPlainFile } from '../plain-files.js';
 import { type Setback, setbackOf } from '../setback.js';
@@ -20,37 +22,41 @@ const HOW_TO_REPORT =
   '`npx vitest run --reporter=default --reporter=junit --outputFile=$PAWL_JUNIT`; ' +
   '`node --test --test-reporter=junit --test-reporter-destination=$PAWL_JUNIT`; `gotestsum ./...`.';
 
-export const verify: Verifier<Stage> = async (stage, context) => ({
-  ...(await context.checkout('candidate', (copy) => runTests(stage, copy, context))),
-  property: `This share of the baseline's tests pass under ${code(stage.run)}, as does every test that passed before. The tests run the candidate's code in the runner's own process, so it could lie to them.`,
-});
+export const verify: Verifier<Stage> = async (stage, context) => {
+  // Not under Pawl's home, whose path may have spaces: $PAWL_JUNIT is often written without quotes.
+  const outbox = await mkdtemp(join(tmpdir(), 'pawl-junit-'));
+  try {
+    return {
+      ...(await context.checkout('candidate', (copy) => runTests(stage, copy, outbox, context.earlier))),
+      property: `This share of the baseline's tests pass under ${code(stage.run)}, as does every test that passed before. The tests run the candidate's code in the runner's own process, so it could lie to them.`,
+    };
+  } finally {
+    await removeFolder(outbox);
+  }
+};
 
-async function runTests(stage: Stage, copy: Copy, context: StageContext): Promise<Finding> {
-  const [dir, patterns] = stage.report ? [copy.dir, stage.report] : [context.scratch, ['*']];
+async function runTests(stage: Stage, copy: Copy, outbox: string, earlier: StageContext['earlier']): Promise<Finding> {
+  const [dir, patterns] = stage.report ? [copy.dir, stage.report] : [outbox, ['*']];
   // A report that was committed, or left by `setup`, says nothing about this run.
   for (const path of await findFiles(dir, patterns)) await rm(join(dir, path));
 
-  const { writable, cwdAs = copy.dir } = copy.command(stage.run, { timeoutMs: 0 });
   const result = await copy.run(stage.run, {
     timeoutMs: toMs(stage.timeout),
-    writable: [...writable, context.scratch],
-    env: stage.report ? {} : reportVariables(join(context.scratch, 'junit.xml')),
+    writable: [copy.dir, outbox],
+    env: stage.report ? {} : reportVariables(join(outbox, 'junit.xml')),
   });
   const log = result.output;
   const setback = setbackOf(result, stage.run, 'The test command');
   if (setback?.status === 'unscored') return { ...setback, log };
 
-  const results = await readReports(dir, patterns, [copy.dir, cwdAs]);
+  const results = await readReports(dir, patterns, [copy.dir, copy.seenAs]);
   if (!Array.isArray(results)) return { ...results, log };
-  if (
-    results.every(({ outcome }) => outcome === 'skipped') &&
-    !context.earlier.baseline?.some(({ passed }) => passed)
-  ) {
+  if (results.every(({ outcome }) => outcome === 'skipped') && !earlier.baseline?.some(({ passed }) => passed)) {
     return { ...withoutTests(stage, setback), log };
   }
   if (results.length === 0 && setback) return { ...setback, summary: `${setback.summary} It reported no test.`, log };
 
-  const finding = tally(results, context.earlier);
+  const finding = tally(results, earlier);
   if (setback && finding.status === 'passed' && !results.some(({ outcome }) => outcome === 'failed')) {
     return {
       ...setback,
