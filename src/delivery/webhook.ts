@@ -1,15 +1,32 @@
 import type { Announcement } from '../domain/course.js';
+import { describeOutcome } from '../domain/describe.js';
+import { messageOf } from '../domain/errors.js';
 import type { Status } from '../domain/status.js';
+import { formatUsd, plural } from '../domain/text.js';
 
 const TIMEOUT_MS = 10_000;
+
+/** Chat tools show this field as markup, so no model has a hand in it. */
+function sentence({ event }: Announcement, { id, state, stopReason, incumbent, rounds, spend }: Status): string {
+  const news = {
+    promotion: 'has a new incumbent',
+    rejection: 'undid a promotion',
+    waiting: 'is waiting',
+    end: stopReason ? `${state} (${stopReason})` : state,
+  };
+  const standing = incumbent ? describeOutcome(incumbent.record) : 'nothing has passed';
+  return `Pawl episode ${id} ${news[event]}: ${standing}, after ${plural(rounds, 'round')} and ${formatUsd(spend.usd)}.`;
+}
 
 export async function callWebhook(url: string, announcement: Announcement, status: Status): Promise<void> {
   const response = await fetch(url, {
     method: 'POST',
     headers: { 'content-type': 'application/json' },
-    body: JSON.stringify({ ...announcement, status }),
+    body: JSON.stringify({ ...announcement, text: sentence(announcement, status), status }),
     redirect: 'error',
     signal: AbortSignal.timeout(TIMEOUT_MS),
+  }).catch((error: Error) => {
+    throw new Error(`The webhook could not be reached: ${messageOf(error.cause ?? error)}.`);
   });
   await response.body?.cancel();
   if (!response.ok) throw new Error(`The webhook answered ${response.status}.`);

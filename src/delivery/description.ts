@@ -1,0 +1,122 @@
+import type { RoundArchive } from '../domain/archive.js';
+import { describeObjective, describeOutcome } from '../domain/describe.js';
+import { formatDuration } from '../domain/duration.js';
+import type { VerifierRecord } from '../domain/record.js';
+import type { Status } from '../domain/status.js';
+import { formatScore, formatUsd, oneLine, plural } from '../domain/text.js';
+import { withoutReferences } from './references.js';
+
+/** GitHub counts characters, and a text never has more of those than its `length`. */
+const MAX_BODY_LENGTH = 65_536;
+const MAX_TITLE_BYTES = 120;
+const MAX_CASES = 10;
+const BEGIN = '<!-- pawl: text between these marks is replaced -->';
+const END = '<!-- /pawl -->';
+
+export interface Evidence {
+  status: Status;
+  /** Rounds in which the incumbent changed, oldest first. */
+  rounds: RoundArchive[];
+}
+
+/** GitHub finds no markup, link or mention in a code span. Nothing inside can end the span, its cell or Pawl's marks. */
+function quoted(text: string, maxBytes: number): string {
+  const line = oneLine(text, maxBytes).replaceAll('`', "'").replaceAll('|', '¦').replaceAll('<!', '<\u200b!');
+  return line && `\`${withoutReferences(line)}\``;
+}
+
+function table(head: string[], rows: string[][]): string | false {
+  return rows.length > 0 && [head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
+}
+
+function section(title: string, ...blocks: (string | false | undefined)[]): string | false {
+  return blocks.some(Boolean) && [`### ${title}`, ...blocks].filter(Boolean).join('\n\n');
+}
+
+function outcomes({ baseline, incumbent, finalCheck }: Status): string | false {
+  const outcome = (record: VerifierRecord | null | undefined, none: string) =>
+    record ? describeOutcome(record) : none;
+  const rows = [['Verifier', outcome(baseline, ''), `**${outcome(incumbent?.record, 'no incumbent')}**`]];
+  if (finalCheck) {
+    rows.push([
+      'Final check, which no agent saw',
+      outcome(finalCheck.baseline, ''),
+      outcome(finalCheck.result, 'not run'),
+    ]);
+  }
+  return table(['', 'Baseline', 'This branch'], rows);
+}
+
+function verification({ assurance, property, stages, evidence }: VerifierRecord): string | false {
+  const { comparison, cases = [] } = evidence;
+  const failing = cases.filter(({ passed }) => !passed).slice(0, MAX_CASES);
+  return section(
+    'What was verified',
+    `Assurance: ${assurance}. ${quoted(property, 600)}`,
+    comparison?.incumbentSamples &&
+      `The score is noisy, so the win was measured again, in ${plural(comparison.incumbentSamples.length, 'run')} beside the incumbent before it, which scored ${formatScore(comparison.incumbentScore)}.`,
+    table(
+      ['Stage', 'Result', 'Summary'],
+      stages.map(({ label, status, summary }) => [quoted(label, 100), status, quoted(summary, 300)]),
+    ),
+    table(
+      ['Still failing', 'Message'],
+      failing.map(({ name, message = '' }) => [quoted(name, 120), quoted(message, 200)]),
+    ),
+  );
+}
+
+function commits(rounds: RoundArchive[]): string | false {
+  const rows = rounds.flatMap(({ round, changes, versions }) =>
+    changes.flatMap(({ cause, incumbent, reason }) => {
+      if (cause === 'baseline') return [];
+      const version = versions.find(({ id }) => id === incumbent?.candidate);
+      const what =
+        cause === 'rejection' ? `Undone: ${quoted(reason ?? '', 200)}` : quoted(version?.approach ?? '', 200);
+      return [
+        [`${round}`, incumbent?.commit ?? '', incumbent ? describeOutcome(incumbent.record) : 'no incumbent', what],
+      ];
+    }),
+  );
+  return section('Latest commits', table(['Round', 'Commit', 'Result', 'Brief'], rows));
+}
+
+function standing({ id, state, stopReason, rounds, budget, spend }: Status): string {
+  const how = { running: 'is running', paused: 'is paused', waiting: 'is waiting', ended: 'ended', failed: 'failed' };
+  const used = [plural(rounds, 'round'), formatDuration(budget?.usedMs ?? 0), formatUsd(spend.usd)].join(', ');
+  return `Pawl episode ${quoted(id, 200)} ${how[state]}${stopReason ? ` (${stopReason})` : ''}: ${used}.`;
+}
+
+/** Most important first. */
+function blocksOf({ status, rounds }: Evidence): string[] {
+  const { id, setting, incumbent } = status;
+  return [
+    `${standing(status)} ${describeObjective(setting?.objective)}`,
+    !incumbent?.candidate && '**Every promotion was rejected, so this branch changes nothing.**',
+    outcomes(status),
+    section('Goal', quoted(setting?.goal ?? '', 2000)),
+    incumbent && verification(incumbent.record),
+    commits(rounds),
+    `Models wrote these commits. ${quoted(`pawl report ${id} --out report.html`, 300)} gives all the evidence.`,
+  ].filter((block) => typeof block === 'string');
+}
+
+export function titleOf({ setting }: Status): string {
+  return withoutReferences(oneLine(setting?.goal.trim().split('\n')[0] ?? '', MAX_TITLE_BYTES));
+}
+
+/**
+ * `current` with fresh evidence between Pawl's marks, always within GitHub's limit: a block that does not fit is left
+ * out. What people wrote around the marks stays, and a body without them is theirs.
+ */
+export function bodyOf(evidence: Evidence, current = `${BEGIN}\n\n${END}`): string {
+  const [begin, end] = [current.indexOf(BEGIN), current.lastIndexOf(END)];
+  if (begin < 0 || end < begin) return current;
+  let body = current.slice(0, begin + BEGIN.length);
+  const rest = `\n\n${current.slice(end)}`;
+  for (const block of blocksOf(evidence)) {
+    const longer = `${body}\n\n${block}`;
+    if (longer.length + rest.length <= MAX_BODY_LENGTH) body = longer;
+  }
+  return body.length + rest.length <= MAX_BODY_LENGTH ? body + rest : current;
+}
