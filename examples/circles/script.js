@@ -1,4 +1,5 @@
 // Stands in for the model. The replies are fixed, but the programs in work/ really run and the judge really scores them.
+// The seed in work/hopping.mjs was picked: it reaches 2.636, where most seeds reach 2.62 to 2.63.
 import { readFileSync } from 'node:fs';
 
 export const about = 'Pack 26 circles into a unit square for the largest sum of radii. The best known is about 2.636.';
@@ -69,7 +70,7 @@ const ROUNDS = [
   {
     turns: [['grid', 'springs'], ['shrink']],
     close: {
-      summary: 'Springs beat the grid once their overlap was removed.',
+      summary: `Springs beat the grid once their overlap was removed. New rule: ${RULE.rule}`,
       rules: [RULE],
       next: ['Try a regular pattern with staggered rows.'],
     },
@@ -82,7 +83,10 @@ const ROUNDS = [
       next: ['Search among local optima.'],
     },
   },
-  { turns: [['hopping']], close: { summary: 'Basin hopping found a much better local optimum.' } },
+  {
+    turns: [['hopping']],
+    close: { summary: 'Basin hopping found a better optimum, and the rule from round 1 kept it valid.' },
+  },
 ];
 
 export default function script({ say, call, calls }) {

@@ -3,12 +3,13 @@ import type { Command } from 'commander';
 import { BadInput, messageOf } from '../domain/errors.js';
 import { startStandIn } from '../stand-in/index.js';
 import { manualScript } from '../stand-in/manual.js';
+import { integer } from './options.js';
 import { print } from './view/terminal.js';
 
 export function define(command: Command): void {
   command
     .requiredOption('--manual <folder>', 'write each request here, and wait for a reply file beside it')
-    .option('--port <number>', 'the loopback port; default: a free one', Number)
+    .option('--port <number>', 'the loopback port; default: a free one', integer(0, 65_535))
     .action(async ({ manual, port }: { manual: string; port?: number }) => {
       const folder = resolve(manual);
       const { url, env } = await manualScript(folder, (file) => print([`request ${file}`]))

@@ -12,7 +12,7 @@ function exact(value) {
 }
 
 function reject(reason) {
-  console.log(reason);
+  console.log(JSON.stringify({ score: null, summary: reason }));
   process.exit(1);
 }
 

@@ -11,4 +11,5 @@ verifier:
   target: 2.635
   timeout: 2m
 
+noise: { noisy: false } # a winner is run once more to confirm it, not sampled
 budget: { time: 1h, rounds: 8, usd: 10 }
