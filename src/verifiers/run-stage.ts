@@ -57,6 +57,7 @@ async function judge(deps: Deps, work: Work, run: StageRun, scratch: string): Pr
     signal,
     heldOut: heldOut && (await heldOutFolder(deps, heldOut)),
     scratch,
+    judgeScripts: rules.scripts,
     belongsToJudge: (path) => guard.belongsToJudge(path),
     earlier: { baseline: await casesOf(run.baseline), incumbent: await casesOf(run.incumbent) },
     checkout: (which, use) =>

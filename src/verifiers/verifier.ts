@@ -48,6 +48,8 @@ export interface StageContext {
    * exclusive if the stage is.
    */
   checkout<T>(which: 'candidate' | 'base', use: (copy: Copy) => Promise<T>): Promise<T>;
+  /** The files of the base commit that judges run. */
+  judgeScripts: string[];
   /** Whether a file at this path belongs to the judge, or would take the place of something that the judge loads. */
   belongsToJudge(path: string): boolean;
   /** This stage's cases in earlier records. Both are absent while the baseline is verified. */

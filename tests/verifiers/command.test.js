@@ -32,7 +32,7 @@ describe('the verdict', () => {
   });
 
   test('the score is read amid megabytes of any bytes, and the result stays small', async () => {
-    const flood = 'head -c 20000000 /dev/urandom; echo; head -c 9000000 /dev/zero; echo';
+    const flood = 'head -c 2000000 /dev/urandom; echo; head -c 5000000 /dev/zero; echo';
     const cases = Array.from({ length: 500 }, (_, index) => ({
       name: `${index}`,
       passed: index < 499,

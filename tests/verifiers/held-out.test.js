@@ -101,6 +101,14 @@ describe('outputs', () => {
     expect(result.excerpt).toContain('Left out of the outputs');
   });
 
+  test("in the judge's own folder are added, but replace nothing", async () => {
+    const beside = { 'eval/judge.sh': 'cat eval/new eval/line', 'eval/line': '{"score":1}', 'solve.sh': '' };
+    const verifier = await startVerifier(beside, {
+      verifier: [{ ...STAGE, run: 'sh eval/judge.sh', outputs: ['./eval/*'] }],
+    });
+    expect((await verifier.run({ 'eval/new': '', 'eval/line': '{"score":99}' })).score).toBe(1);
+  });
+
   test("in a folder take the place of the base commit's, and leave symlinks and FIFOs behind", async () => {
     const outside = folderOf({ private: 'x' });
     const verifier = await startWith(['out/**', 'linked/*', `linked/private`]);

@@ -70,11 +70,12 @@ describe('a candidate', () => {
   test('that adds a file which would configure or shadow the judge fails', async () => {
     const verifier = await startVerifier(FILES, SPEC, OPTIONS);
     const added = `conftest.py new/conftest.py sitecustomize.py pytest.ini vitest.config.mjs vite.config.js .npmrc
-      node_modules/vitest/index.js .venv/lib/a.pth .cargo/config.toml GNUmakefile judge/json.py random/__init__.py
+      .venv/lib/a.pth .cargo/config.toml GNUmakefile judge/json.py random/__init__.py
       tests/unittest.py tests/helper.js x-1.dist-info/entry_points.txt __mocks__/fs.js`.split(/\s+/);
     const attempt = {
       ...Object.fromEntries(added.map((path) => [path, ''])),
       'pkg/main_test.go': 'package pkg\nfunc TestMain(m *testing.M) {}',
+      'tools/node_modules': { symlink: '../src' },
       'judge/re': { symlink: '../src' },
     };
     expect((await verifier.inspect(attempt)).paths.toSorted()).toEqual(Object.keys(attempt).sort());

@@ -37,7 +37,7 @@ test('a test file that cannot be imported yet leads step by step to the target, 
   expect(baseline).toMatchObject({ status: 'passed', score: 0 });
   expect((await verifier.run(calc('a + b', 'a'), { baseline })).score).toBe(0.5);
   expect((await verifier.run(calc('a + b', '-a'), { baseline })).score).toBe(1);
-  expect((await verifier.run({ 'calc.mjs': 'process.exit(0)' }, { baseline })).score).toBe(0);
+  expect((await verifier.run({ 'calc.mjs': 'process.exit(0)' }, { baseline })).score).toBeFalsy();
 });
 
 test('a committed report is never read', async () => {

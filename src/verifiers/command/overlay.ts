@@ -3,28 +3,35 @@ import { copyFile, mkdir, rm } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import { findFiles, plainStat } from '../plain-files.js';
+import { moduleOf } from '../protection/imports.js';
 import type { StageContext } from '../verifier.js';
 
 /**
  * Puts a candidate's outputs into the judge's checkout, and returns those that it left out.
  *
- * A file of the base commit gives way only to a pattern that names it or a folder that it is in. `*.json` may add
- * files, but it must not let a candidate bring its own `expected.json`.
+ * A file of the base commit gives way only to a pattern that names it, or a folder without the judge in it. `*.json`
+ * may add files, but it must not let a candidate bring its own `expected.json`.
  */
 export async function overlay(
   dir: string,
   patterns: readonly string[],
   outputs: { dir: string; paths: string[] },
-  { belongsToJudge }: Pick<StageContext, 'belongsToJudge'>,
+  { belongsToJudge, judgeScripts, repository, baseTree }: StageContext,
 ): Promise<string[]> {
-  const specific = patterns.filter((pattern) => !['', '.'].includes(picomatch.scan(posix.normalize(pattern)).base));
+  const specific = patterns.filter((pattern) => {
+    const base = posix.join(picomatch.scan(pattern).base, '/').replace(/^\.?\/$/, '');
+    return pattern.startsWith('!') || (base !== '' && !judgeScripts.some((script) => script.startsWith(base)));
+  });
   // All go first, so that a file which the candidate deleted is not judged in its old version.
-  for (const path of await findFiles(dir, specific)) {
-    if (!belongsToJudge(path)) await rm(join(dir, path));
-  }
+  const replaced = new Set((await findFiles(dir, specific)).filter((path) => !belongsToJudge(path)));
+  for (const path of replaced) await rm(join(dir, path));
+
+  const kept = (await repository.listFiles(baseTree)).filter(({ path }) => !replaced.has(path));
+  const keptModules = new Set(kept.flatMap(({ path }) => moduleOf(path) ?? []));
+  const shadows = (path: string) => !replaced.has(path) && keptModules.has(moduleOf(path) ?? '');
   const leftOut: string[] = [];
   for (const path of outputs.paths) {
-    if (belongsToJudge(path) || !(await makeRoom(dir, path))) leftOut.push(path);
+    if (belongsToJudge(path) || shadows(path) || !(await makeRoom(dir, path))) leftOut.push(path);
     else await copyFile(join(outputs.dir, path), join(dir, path), constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
   }
   return leftOut;

@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
 import type { Copy } from '../../workspace/index.js';
 
-const MODULE_EXTENSION = /\.(?:py|[cm]?[jt]sx?|node|(?:[\w-]+\.)?(?:so|pyd))$/;
+const EXTENSIONS = { python: /\.(?:py|(?:[\w-]+\.)?(?:so|pyd))$/, node: /\.(?:[cm]?[jt]sx?|node)$/ };
 
-/** The name under which a file is imported: `lib/a` for `lib/a.ts`, `lib/a/index.js` and `lib/a/__init__.py`. */
+/** The same for files that compete for one import: `node:lib/a` for both `lib/a.ts` and `lib/a/index.js`. */
 export function moduleOf(path: string): string | undefined {
-  if (!MODULE_EXTENSION.test(path)) return undefined;
-  return path.replace(MODULE_EXTENSION, '').replace(/\/(?:index|__init__)$/, '');
+  const [language, extension] = Object.entries(EXTENSIONS).find(([, pattern]) => pattern.test(path)) ?? [];
+  return extension && `${language}:${path.replace(extension, '').replace(/\/(?:index|__init__)$/, '')}`;
 }
 
 /** The folders that Python searches before its own library when it runs these files. */

@@ -7,6 +7,8 @@ import type { JudgeEntry } from './manifests.js';
 export interface Rules extends JudgeEntry {
   /** The base commit's files that may not change, those closest to the judge first. */
   files: string[];
+  /** Those of `files` that a judge's command runs. */
+  scripts: string[];
   /** The base commit's manifests that hold a protected setting. */
   manifests: string[];
   /** Globs under which nothing may change or appear, whatever `editable` says. */
@@ -62,11 +64,10 @@ export class Guard {
     const module = moduleOf(path);
     if (module === undefined) return undefined;
     const rival = this.#modules.get(module);
-    if (rival !== undefined && rival.endsWith('.py') === !/\.([cm]?[jt]sx?|node)$/.test(path)) {
-      return `could be imported in place of ${rival}`;
-    }
-    const name = posix.basename(module);
-    const shadows = this.#installed.has(name) && this.rules.python?.roots.includes(posix.dirname(module));
-    return shadows && /\.(?:py|so|pyd)$/.test(path) ? `would be imported in place of Python's ${name}` : undefined;
+    if (rival !== undefined) return `could be imported in place of ${rival}`;
+    if (!module.startsWith('python:')) return undefined;
+    const { dir, base: name } = posix.parse(module.replace('python:', ''));
+    const shadows = this.#installed.has(name) && this.rules.python?.roots.includes(dir || '.');
+    return shadows ? `would be imported in place of Python's ${name}` : undefined;
   }
 }

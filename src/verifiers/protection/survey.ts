@@ -75,6 +75,7 @@ export async function survey(spec: Spec, stages: Stage[], base: SurveyedBase): P
   const rules: Rules = {
     ...entry,
     files: [...files],
+    scripts: groups.scripts.filter((path) => judges.scripts.has(path)),
     manifests: [...manifests.keys()],
     protect,
     editable: spec.editable,

@@ -49,8 +49,9 @@ async function runTests(stage: Stage, copy: Copy, outbox: string, earlier: Stage
   const setback = setbackOf(result, stage.run, 'The test command');
   if (setback?.status === 'unscored') return { ...setback, log };
 
-  const results = await readReports(dir, patterns, [copy.dir, copy.seenAs]);
-  if (!Array.isArray(results)) return { ...results, log };
+  const reported = await readReports(dir, patterns, [copy.dir, copy.seenAs]);
+  if (!Array.isArray(reported)) return { ...reported, log };
+  const results = await withoutEarlyExits(reported, copy.dir);
   if (results.every(({ outcome }) => outcome === 'skipped') && !earlier.baseline?.some(({ passed }) => passed)) {
     return { ...withoutTests(stage, setback), log };
   }
@@ -94,6 +95,17 @@ async function readReports(dir: string, patterns: string[], roots: string[]): Pr
     }
   }
   return reports.flat();
+}
+
+/** Node reports a file that exits 0 before it defines any test as a test that passed. That is fair only to a script. */
+async function withoutEarlyExits(results: TestResult[], dir: string): Promise<TestResult[]> {
+  const kept: TestResult[] = [];
+  for (const result of results) {
+    const isFile = result.outcome === 'passed' && /\.[cm]?[jt]s$/.test(result.name);
+    const file = isFile ? await readPlainFile(dir, result.name, MAX_REPORT_BYTES) : undefined;
+    if (!file || file.problem !== undefined || !file.content.includes('node:test')) kept.push(result);
+  }
+  return kept;
 }
 
 /** A suite that cannot even be built is a fair place to start from. A command that was never asked to report is not. */
