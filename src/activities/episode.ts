@@ -81,6 +81,7 @@ export function episodeActivities(host: Host) {
         destination: frozen.destination,
         branch: branchOf(frozen.id),
         commit: input.commit,
+        signal: cancellation(),
       });
       return pushed.ok ? {} : { problem: pushed.problem };
     },

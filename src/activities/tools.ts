@@ -33,6 +33,8 @@ export interface CopyCall extends CallAddress {
   copy: string;
   /** The checkpoint to start from. */
   tree: TreeHash;
+  /** The tree that the agent began with. */
+  start: TreeHash;
   /** The host that had the copy, if any had. */
   host?: string;
 }
@@ -84,7 +86,7 @@ export function toolActivities(host: Host, results: Results) {
         if (tool.place !== 'copy') throw new Error('This call does not work on files.');
         const signal = cancellation();
         const { value, tree, restored, problem } = await withDiskRoom(host.home, () =>
-          host.workspaces.useCopy(frozen, { name: call.copy, tree: call.tree, signal, mutates: tool.mutates }, (copy) =>
+          host.workspaces.useCopy(frozen, { name: call.copy, tree: call.tree, start: call.start, signal, mutates: tool.mutates }, (copy) =>
             asOutput(tool.run(input, { copy, maxOutputBytes, signal })),
           ),
         );

@@ -33,7 +33,7 @@ async function inherit(host: Host, { fork, rulesFrom }: Spec): Promise<Frozen['i
 }
 
 /** Fixes the base commit. */
-export async function freezeSite(host: Host, id: string, spec: Spec) {
+export async function freezeSite(host: Host, id: string, spec: Spec, signal: AbortSignal) {
   const { repo, push, fork } = spec;
   const missing = spec.sandbox.env.find((name) => host.env[name] === undefined);
   if (missing)
@@ -47,14 +47,15 @@ export async function freezeSite(host: Host, id: string, spec: Spec) {
     ref,
     push,
     fork: from || undefined,
+    signal,
   });
   return { site: { id, spec, base }, destination, notices };
 }
 
 /** Runs the set-up and fixes the verifier: all that it takes to verify a tree. */
-export async function freezeWork(host: Host, site: Site, signal: AbortSignal): Promise<Work> {
-  await host.workspaces.prepare(site, signal);
-  return { ...site, ...(await freezeVerification(host, site, signal)) };
+export async function freezeWork(host: Host, site: Site, signal: AbortSignal): Promise<{ work: Work; notices: string[] }> {
+  const notices = await host.workspaces.prepare(site, signal);
+  return { work: { ...site, ...(await freezeVerification(host, site, signal)) }, notices };
 }
 
 /** Fixes everything that an episode depends on. Throws `BadInput` for whatever the user must change first. */
@@ -67,14 +68,14 @@ export async function freezeEpisode(
   const checked = episodeId.safeParse(id);
   if (!checked.success) throw new BadInput(`${checked.error.issues[0]?.message}. Choose another id.`);
   const spec = await parseSpec(input);
-  const { site, destination, notices } = await freezeSite(host, id, spec);
+  const { site, destination, notices } = await freezeSite(host, id, spec, signal);
   const repository = await host.workspaces.repository(site);
   // What is quick to check comes before the set-up, which may take minutes.
   const [roles, briefs, inherited] = await Promise.all([
     freezeRoles(host, site),
     readBriefs(),
     inherit(host, spec),
-    repository.checkPush(destination, branchOf(id)),
+    repository.checkPush(destination, branchOf(id), signal),
   ]);
   const excessBytes = MIN_STATE_BYTES - roomForState(spec.goal, roles.orchestrator as Role);
   if (excessBytes > 0) {
@@ -82,6 +83,6 @@ export async function freezeEpisode(
       `The goal and the orchestrator's prompt and tools leave too little room for the state. Shorten them by ${excessBytes} bytes.`,
     );
   }
-  const work = await freezeWork(host, site, signal);
-  return { frozen: { ...work, format: FORMAT, input, destination, roles, briefs, inherited }, notices };
+  const { work, notices: ofSetup } = await freezeWork(host, site, signal);
+  return { frozen: { ...work, format: FORMAT, input, destination, roles, briefs, inherited }, notices: [...notices, ...ofSetup] };
 }

@@ -49,10 +49,10 @@ export async function verifyHere(
   const parsed = await parseSpec(input);
   const id = `verify-${randomUUID()}`;
   try {
-    const { site, notices } = await freezeSite(host, id, { ...parsed, ref: ref ?? parsed.ref });
-    const work = await freezeWork(host, site, options.signal);
+    const { site, notices } = await freezeSite(host, id, { ...parsed, ref: ref ?? parsed.ref }, options.signal);
+    const { work, notices: ofSetup } = await freezeWork(host, site, options.signal);
     const record = await verifyTreeHere(host, work, work.base.tree, options);
-    return { record, protected: work.protection.description, notices };
+    return { record, protected: work.protection.description, notices: [...notices, ...ofSetup] };
   } finally {
     await host.workspaces.discard(id);
   }

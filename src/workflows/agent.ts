@@ -113,7 +113,7 @@ class Hands implements Part {
     const summary = `${agent.split('/').at(-1)}: ${call.label}`;
 
     if (call.place === 'copy') {
-      const copyCall = { ...address, copy: input.copy.name, tree: made.tree, host: made.host };
+      const copyCall = { ...address, copy: input.copy.name, tree: made.tree, start: input.copy.tree, host: made.host };
       const answer = await member.steering.perform(() =>
         new Affinity(made.host).call(summary, (on) => on.useCopy(copyCall)),
       );
