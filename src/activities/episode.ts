@@ -45,8 +45,8 @@ export function episodeActivities(host: Host) {
         models: Object.fromEntries(Object.entries(roles).map(([name, { model }]) => [name, model.model])),
         protected: protection.description,
       };
-      const announces = spec.pullRequest || spec.webhook !== undefined;
-      return { terms: { charter, budget: budgetOf(spec.budget), setting, destination, announces }, notices };
+      const tells = { webhook: spec.webhook !== undefined, pullRequest: spec.pullRequest };
+      return { terms: { charter, budget: budgetOf(spec.budget), setting, destination, tells }, notices };
     },
 
     /** Setting an attribute that the server lacks would wedge the workflow. Asking needs no operator's rights. */

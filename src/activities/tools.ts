@@ -86,8 +86,10 @@ export function toolActivities(host: Host, results: Results) {
         if (tool.place !== 'copy') throw new Error('This call does not work on files.');
         const signal = cancellation();
         const { value, tree, restored, problem } = await withDiskRoom(host.home, () =>
-          host.workspaces.useCopy(frozen, { name: call.copy, tree: call.tree, start: call.start, signal, mutates: tool.mutates }, (copy) =>
-            asOutput(tool.run(input, { copy, maxOutputBytes, signal })),
+          host.workspaces.useCopy(
+            frozen,
+            { name: call.copy, tree: call.tree, start: call.start, signal, mutates: tool.mutates },
+            (copy) => asOutput(tool.run(input, { copy, maxOutputBytes, signal })),
           ),
         );
         const rebuilt = restored || (formerHost !== undefined && formerHost !== host.taskQueue);

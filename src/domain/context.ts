@@ -6,6 +6,7 @@ import type { Frozen, Role } from './frozen.js';
 import { suggestParents } from './parents.js';
 import { describeRule, rulesFor } from './rules.js';
 import { MAX_MESSAGE_BYTES } from './signals.js';
+import { traitsOf } from './stages/index.js';
 import type { State } from './state.js';
 import type { RoundLine } from './status.js';
 import { clip, formatScore, formatUsd, jsonBytes, oneLine, plural } from './text.js';
@@ -67,10 +68,11 @@ export function describeVerifier({ verifier, spec, protection }: Frozen): string
   const plan = planVerifier('verifier', verifier, spec);
   const stages = verifier.stages.map((stage, index) => {
     const { label, kind } = plan.stages[index] ?? { label: '', kind: stage.kind };
+    const { brief } = traitsOf(stage);
     const produce = 'produce' in stage && stage.produce ? `\`${oneLine(stage.produce, 200)}\`, then ` : '';
     const heldOut = 'heldOut' in stage && stage.heldOut ? ' (with held-out data)' : '';
     const run = 'run' in stage && typeof stage.run === 'string' ? `\`${oneLine(stage.run, 200)}\`` : label;
-    return `${kind}: ${produce}${run}${heldOut}`;
+    return `${kind}: ${produce}${brief ?? run}${heldOut}`;
   });
   return [
     '## Verifier',

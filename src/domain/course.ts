@@ -44,8 +44,8 @@ export interface Terms {
   budget: Budget;
   setting: NonNullable<Status['setting']>;
   destination: string;
-  /** Whether a webhook or a pull request is to be told of events. */
-  announces: boolean;
+  /** Who is to be told of events. */
+  tells: { webhook: boolean; pullRequest: boolean };
   /** The most dollars that the worker's policy allows, extensions included. */
   maxUsd?: number;
 }

@@ -1,3 +1,4 @@
+import { withoutReferences } from '../delivery/references.js';
 import type { Version } from '../domain/archive.js';
 import { planVerifier } from '../domain/charter.js';
 import { describeOutcome } from '../domain/describe.js';
@@ -23,9 +24,9 @@ export class Commits {
     const { stages, objective } = planVerifier('verifier', this.frozen.verifier, this.frozen.spec);
     const { comparison } = record.evidence;
     return this.commit(state, record, 'Pawl-Record', [
-      `Round ${state.round}: ${id.split('/')[1]}, ${brief(before)} -> ${brief(record)}`,
+      `Round ${state.round}: ${withoutReferences(id.split('/')[1] ?? id)}, ${brief(before)} -> ${brief(record)}`,
       '',
-      approach,
+      withoutReferences(approach),
       '',
       `Before: ${describeOutcome(before)}`,
       ...(comparison?.incumbentSamples ? [`Before, measured again: ${formatScore(comparison.incumbentScore)}`] : []),

@@ -1,3 +1,4 @@
+import { checkPullRequest } from '../delivery/pull-request.js';
 import type { Message } from '../domain/archive.js';
 import { branchOf } from '../domain/charter.js';
 import { MIN_STATE_BYTES, roomForState } from '../domain/context.js';
@@ -53,7 +54,11 @@ export async function freezeSite(host: Host, id: string, spec: Spec, signal: Abo
 }
 
 /** Runs the set-up and fixes the verifier: all that it takes to verify a tree. */
-export async function freezeWork(host: Host, site: Site, signal: AbortSignal): Promise<{ work: Work; notices: string[] }> {
+export async function freezeWork(
+  host: Host,
+  site: Site,
+  signal: AbortSignal,
+): Promise<{ work: Work; notices: string[] }> {
   const notices = await host.workspaces.prepare(site, signal);
   return { work: { ...site, ...(await freezeVerification(host, site, signal)) }, notices };
 }
@@ -76,6 +81,7 @@ export async function freezeEpisode(
     readBriefs(),
     inherit(host, spec),
     repository.checkPush(destination, branchOf(id), signal),
+    spec.pullRequest && checkPullRequest(host.env, destination),
   ]);
   const excessBytes = MIN_STATE_BYTES - roomForState(spec.goal, roles.orchestrator as Role);
   if (excessBytes > 0) {
@@ -84,5 +90,8 @@ export async function freezeEpisode(
     );
   }
   const { work, notices: ofSetup } = await freezeWork(host, site, signal);
-  return { frozen: { ...work, format: FORMAT, input, destination, roles, briefs, inherited }, notices: [...notices, ...ofSetup] };
+  return {
+    frozen: { ...work, format: FORMAT, input, destination, roles, briefs, inherited },
+    notices: [...notices, ...ofSetup],
+  };
 }

@@ -15,6 +15,8 @@ const causeOf = (error: unknown) => messageOf((error instanceof Error && error.c
 export class Courier {
   private busy = false;
   private closed = false;
+  /** Like a push, the pull request is tried again until it catches up. */
+  private pullRequestIsBehind = false;
 
   constructor(
     private readonly course: Course,
@@ -26,7 +28,7 @@ export class Courier {
 
   announce(event: Announcement['event']): void {
     const { course } = this;
-    if (course.terms?.announces)
+    if (course.terms?.tells.webhook || course.terms?.tells.pullRequest)
       course.outbox = [...course.outbox, { event, number: ++course.counter }].slice(-MAX_OUTBOX);
   }
 
@@ -43,7 +45,8 @@ export class Courier {
 
   private hasWork(): boolean {
     const { course } = this;
-    return isUnderway(course) && (course.push.commit !== course.standing.head || course.outbox.length > 0);
+    if (!isUnderway(course)) return false;
+    return course.push.commit !== course.standing.head || course.outbox.length > 0 || this.pullRequestIsBehind;
   }
 
   private async run(): Promise<void> {
@@ -56,7 +59,7 @@ export class Courier {
       const head = course.standing?.head;
       await this.deliver();
       this.busy = false;
-      failures = course.push.problem ? failures + 1 : 0;
+      failures = course.push.problem || this.pullRequestIsBehind ? failures + 1 : 0;
       const isNews = () =>
         this.closed || course.resumes !== resumes || course.standing?.head !== head || course.outbox.length > 0;
       if (failures > 0) await condition(isNews, Math.min(500 * 2 ** failures, MAX_RETRY_MS));
@@ -74,18 +77,32 @@ export class Courier {
         .catch((error) => ({ problem: causeOf(error) }));
       course.push = { ...course.push, problem, commit: problem ? course.push.commit : commit };
     }
-    for (const announcement of announcements) {
-      try {
-        const told = await activities(`announce the ${announcement.event}`).announce({
-          frozen,
-          announcement,
-          status: this.status(),
-        });
-        course.push = { ...course.push, ...told };
-      } catch (error) {
-        notice(course, `The ${announcement.event} could not be announced. ${causeOf(error)}`);
-      }
+    const { webhook, pullRequest } = course.terms.tells;
+    if (pullRequest) await this.updatePullRequest(course);
+    for (const announcement of webhook ? announcements : []) {
+      await activities(`announce the ${announcement.event}`)
+        .announce({ frozen, announcement, status: this.status() })
+        .catch((error) => notice(course, `The ${announcement.event} could not be announced. ${causeOf(error)}`));
     }
     this.onChange();
+  }
+
+  private async updatePullRequest(course: Underway): Promise<void> {
+    const status = this.status();
+    // A promotion that is not pushed yet has a delivery of its own to come.
+    if (course.push.commit !== course.standing.head) return;
+    if (!status.incumbent?.candidate && !course.push.pullRequest) {
+      this.pullRequestIsBehind = false;
+      return;
+    }
+    try {
+      const once = activities('update the pull request', { retry: { maximumAttempts: 1 } });
+      const pullRequest = await once.updatePullRequest({ frozen: course.terms.charter.frozen, status });
+      course.push = { ...course.push, pullRequest };
+      this.pullRequestIsBehind = false;
+    } catch (error) {
+      if (!this.pullRequestIsBehind) notice(course, `The pull request is behind. ${causeOf(error)}`);
+      this.pullRequestIsBehind = true;
+    }
   }
 }

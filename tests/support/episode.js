@@ -83,7 +83,12 @@ export function useEpisodes({ env = {}, standIn: standInOptions } = {}) {
     async restartWorker(meanwhile) {
       await world.worker.stop();
       await meanwhile?.();
-      world.worker = await startWorker({ host: world.host, connectionOptions: world.server.connectionOptions });
+      world.worker = await startWorker({
+        host: world.host,
+        connectionOptions: world.server.connectionOptions,
+        identity: 'test',
+        namespace: 'default',
+      });
     },
   };
 
@@ -98,7 +103,12 @@ export function useEpisodes({ env = {}, standIn: standInOptions } = {}) {
     world.client = world.server.client;
     const hostEnv = clearedEnv({ ...world.standIn.env, PAWL_LOCK_DIR: join(world.home, 'lock'), ...env });
     world.host = await openHost({ home: world.home, cache, env: hostEnv });
-    world.worker = await startWorker({ host: world.host, connectionOptions: world.server.connectionOptions });
+    world.worker = await startWorker({
+      host: world.host,
+      connectionOptions: world.server.connectionOptions,
+      identity: 'test',
+      namespace: 'default',
+    });
   });
 
   afterAll(async () => {
