@@ -1,3 +1,4 @@
+import { addAbortListener, setMaxListeners } from 'node:events';
 import { Client, Connection, type ConnectionOptions, isGrpcServiceError, isRetryableError } from '@temporalio/client';
 import { BadInput, messageOf } from '../domain/errors.js';
 import { TASK_QUEUE } from '../domain/search-attributes.js';
@@ -6,14 +7,15 @@ import type { Target } from './outside.js';
 
 const QUERY_TIMEOUT_MS = 3000;
 const WORKFLOW_TASKS = 1;
-/** What gRPC says of a call whose server died under it. */
-const CANCELLED = 1;
+/** gRPC's codes for a call whose server died under it, and for one that took too long. */
+const UNANSWERED = [1, 4];
 
 /** After an outage, gRPC would otherwise wait up to two minutes before it tries again. */
 const channelArgs = { 'grpc.initial_reconnect_backoff_ms': 100, 'grpc.max_reconnect_backoff_ms': 1000 };
 
 export function clientFor({ connectionOptions, namespace }: Target): Client {
-  const connection = Connection.lazy({ ...(connectionOptions as ConnectionOptions), channelArgs });
+  // Callers retry. The client's own retries would throw from a timer once the connection has been closed.
+  const connection = Connection.lazy({ ...(connectionOptions as ConnectionOptions), channelArgs, interceptors: [] });
   return new Client({ connection, namespace });
 }
 
@@ -21,7 +23,7 @@ export function clientFor({ connectionOptions, namespace }: Target): Client {
 export async function checkServer(client: Client, { connectionOptions }: Target): Promise<void> {
   const { namespace } = client.options;
   try {
-    await client.withDeadline(Date.now() + 10_000, () => client.workflowService.describeNamespace({ namespace }));
+    await within(client, 10_000, [], () => client.workflowService.describeNamespace({ namespace }));
   } catch (error) {
     throw new BadInput(
       `Cannot use the namespace "${namespace}" of the Temporal server at ${connectionOptions.address}: ` +
@@ -30,12 +32,28 @@ export async function checkServer(client: Client, { connectionOptions }: Target)
   }
 }
 
+/** The client never takes its listeners off a signal, so each use gets a signal of its own, for a bounded time. */
+export async function within<T>(
+  client: Client,
+  ms: number,
+  signals: AbortSignal[],
+  call: () => Promise<T>,
+): Promise<T> {
+  const own = new AbortController();
+  setMaxListeners(0, own.signal);
+  for (const signal of signals) signal.throwIfAborted();
+  const listeners = signals.map((signal) => addAbortListener(signal, () => own.abort()));
+  try {
+    return await client.withDeadline(Date.now() + ms, () => client.withAbortSignal(own.signal, call));
+  } finally {
+    for (const listener of listeners) listener[Symbol.dispose]();
+  }
+}
+
 /** Undefined if no worker answers in time. A query changes nothing. */
-export function queryStatus(client: Client, id: string, signal?: AbortSignal): Promise<Status | undefined> {
+export function queryStatus(client: Client, id: string, ...signals: AbortSignal[]): Promise<Status | undefined> {
   const query = () => client.workflow.getHandle(id).query<Status>('status');
-  return client
-    .withDeadline(Date.now() + QUERY_TIMEOUT_MS, signal ? () => client.withAbortSignal(signal, query) : query)
-    .catch(() => undefined);
+  return within(client, QUERY_TIMEOUT_MS, signals, query).catch(() => undefined);
 }
 
 /** The workers that have polled in the last few minutes, by identity. */
@@ -50,6 +68,6 @@ export async function recentWorkers(client: Client): Promise<string[]> {
 
 /** Whether the server is away or busy, and has not refused the call. */
 export function isOutage(error: unknown): boolean {
-  if (isGrpcServiceError(error)) return isRetryableError(error) || error.code === CANCELLED;
+  if (isGrpcServiceError(error)) return isRetryableError(error) || UNANSWERED.includes(error.code);
   return error instanceof Error && isOutage(error.cause);
 }

@@ -12,7 +12,7 @@ import type { SignalName } from '../domain/signals.js';
 import type { Status } from '../domain/status.js';
 import { oneLine } from '../domain/text.js';
 import { queryStatus } from './client.js';
-import { type Episodes, isOver } from './episodes.js';
+import type { Episodes } from './episodes.js';
 import type { Session } from './session.js';
 
 /** Starts a run, unless one of this id is open. `input` is a spec, or `{extend}` for an episode that has ended. */
@@ -70,7 +70,7 @@ export async function outcomeOf(
   } catch (error) {
     if (!(error instanceof WorkflowFailedError)) throw error instanceof WorkflowNotFoundError ? notOpen(id) : error;
     const stored = await episodes.stored(id);
-    if (stored && isOver(stored)) return stored;
+    if (stored?.state === 'failed') return stored;
     const isBadInput = (error.cause as { type?: string } | undefined)?.type === 'BadInput';
     if (isBadInput) throw new BadInput(messageOf(error.cause));
     throw new Error(

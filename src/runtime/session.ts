@@ -6,6 +6,7 @@ import { type Lease, lease } from './service/lease.js';
 import { type Needs, SERVICE_IDENTITY } from './service/protocol.js';
 
 const RETRY_MS = 250;
+const ATTEMPT_MS = 5 * 60_000;
 
 interface Link {
   client: Client;
@@ -58,13 +59,12 @@ export class Session {
 
   /** Makes calls that are safe to repeat until they get through, and replaces a service that has died meanwhile. */
   async persist<T>(call: (client: Client) => Promise<T>, signal?: AbortSignal): Promise<T> {
-    const { isOutage } = await import('./client.js');
+    const { isOutage, within } = await import('./client.js');
     for (;;) {
       const { client, lease: held } = this.current;
       try {
-        const abort = AbortSignal.any([held?.lost, signal].filter((each) => each !== undefined));
-        abort.throwIfAborted();
-        return await client.withAbortSignal(abort, () => call(client));
+        const signals = [held?.lost, signal].filter((each) => each !== undefined);
+        return await within(client, ATTEMPT_MS, signals, () => call(client));
       } catch (error) {
         signal?.throwIfAborted();
         if (!held?.lost.aborted && !isOutage(error)) throw error;

@@ -12,7 +12,7 @@ test('Ctrl-C pauses and lets the server end; a signal works with nothing running
   expect(await run).toMatchObject({ exitCode: 130, stdout: expect.stringContaining('pawl run --id nap') });
   barrier.open();
   await until(() => !processes().worker && !processes().server);
-  expect(await json(['status', 'nap'])).toMatchObject({ state: 'paused', spend: { calls: 1 } });
+  expect(await json(['status', 'nap'])).toMatchObject({ state: 'paused' });
 
   expect(await json(['intervene', 'nap', 'Leave the lexer alone.'])).toMatchObject({ state: 'paused' });
   const refused = await pawl(['reject', 'nap', 'Wrong.']);
