@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { prepare } from '../../examples/lean/script.js';
 import { newUser } from '../support/cli.js';
@@ -181,7 +183,7 @@ private theorem viaEven (p : Prop) (h : p) : Even 0 ∧ (∅ : Std.HashMap Nat N
     '(viaEven _ (by unfold halvings; simp)).2.2',
   );
   const base = text('', '', 'sorry', 'sorry');
-  const { status, cases } = await check(`\uFEFF${proved.replaceAll('\n', '\r\n')}`, base);
+  const { status, cases } = await check(proved.replaceAll('\n', '\r\n'), base);
   expect(status).toBe('failed');
   expect(Object.fromEntries(cases.map(({ name, passed }) => [name, passed]))).toEqual({
     'Trees.twice': true,
@@ -223,6 +225,8 @@ test('in a Lake project, lemmas may go in other modules but definitions there st
 
 test.each([
   ['does not compile', 'theorem it : 1 = := sorry', {}, /It must compile/],
+  ['starts with a BOM', '\uFEFFtheorem it : 1 = 1 := sorry', {}, /byte order mark/],
+  ['is not there', '', { file: 'Other.lean' }, /has no Other\.lean/],
   ['has nothing to prove', 'theorem it : 1 = 1 := rfl', {}, /no theorem left to prove/],
   ['lacks the named theorem', 'theorem it : 1 = 1 := sorry', { theorems: ['other'] }, /no theorem other/],
   [
@@ -236,8 +240,22 @@ test.each([
   expect(await verifier.run()).toMatchObject({ broken: true, summary: expect.stringMatching(fix) });
 });
 
+test('a missing Lean gets the line that installs it', async () => {
+  const PATH = process.env.PATH.split(delimiter)
+    .filter((folder) => !existsSync(join(folder, 'lean')))
+    .join(delimiter);
+  const spec = { verifier: { kind: 'lean', file: 'Problem.lean' } };
+  const verifier = await startVerifier({ 'Problem.lean': file({ proof: 'sorry' }) }, spec, { env: { PATH } });
+  expect(await verifier.run()).toMatchObject({ broken: true, summary: expect.stringContaining('conda-forge lean4') });
+});
+
 test('the demo keeps only the real proof', async () => {
   const user = await newUser();
   const status = await user.json(['demo', 'lean']);
   expect(status).toMatchObject({ stopReason: 'target', incumbent: { record: { assurance: 'certificate' } } });
+  expect(Object.fromEntries(status.recent[0].candidates.map(({ id, summary }) => [id, summary]))).toEqual({
+    'r1/notation': expect.stringContaining('is not the statement'),
+    'r1/assume': expect.stringContaining('the axiom folklore'),
+    'r1/induction': expect.stringContaining('The kernel accepts nicomachus'),
+  });
 });

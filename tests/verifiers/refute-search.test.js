@@ -44,7 +44,7 @@ describe('a false claim is refuted, with the point as evidence', () => {
     ['for integer n where n >= 1: 2^n > n^2', /n = 2: the left of ">" is 4 and the right is 4/],
     ['for integer n where n >= 1000000: not divides(1000, n - 7)', /n = 1000007/],
     ['sqrt(10^60 + 1) = 10^30', /^false: /],
-    ['sqrt(10) + sqrt(11) = sqrt(5) + sqrt(18)', /about 6\.478902450524 .*about 6\.478708664619/],
+    ['sqrt(10) + sqrt(11) = sqrt(5) + sqrt(18)', /about 6\.478902450524.*about 6\.478708664619/],
     ['for real x where x > 0: x^2 >= x', /x = 1\/2/],
     ['for real x where 0 < x < 1: 1/x < 10^20', /boundary search/],
     ['for real x where x > 1: x^2 < 10^40 * x', /boundary search/],

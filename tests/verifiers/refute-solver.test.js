@@ -10,7 +10,7 @@ const attack = (claim, definitions = '') => solver.attack(parseClaims(`${definit
 test.each([
   ['for integer x, y: 7919*x + 104729*y != 1 or x < 10^6', /^false at x = \d{7,}, y = -\d+/],
   ['for real x: (x^3 - 7*x + 1)^2 > 1/10^9', /^false at x = /],
-  ['for real x: x^5 - x - 1 != 0', /a root of .*t\^5.*about 1\.167303978261/],
+  ['for real x: x^5 - x - 1 != 0', /x = a root of t\^5 - t - 1 \(about 1\.167303978261\)/],
   ['for real x, y where x^3 = 2, y = sqrt(x): y^6 != 2', /^false at x = .*about 1\.259921049895/],
   ['for integer n: not (mod(n, 1009) = 17 and divides(1013, n - 5))', /^false at n = /],
   ['for integer a, b: a/b != 355/113', /^false at a = /],

@@ -13,5 +13,13 @@ export const lean = defineKind(
       .describe('The axioms of the base commit that a proof may use.'),
     ...runFields,
   }),
-  (stage) => ({ label: `lean ${stage.file}`, judge: 'code', assurance: 'certificate', workCommands: [stage.file] }),
+  (stage) => ({
+    label: `lean ${stage.file}`,
+    brief:
+      `prove ${stage.theorems?.join(', ') ?? 'every theorem'} in ${stage.file} as it is stated now, ` +
+      'without sorry, new axioms or native_decide',
+    judge: 'code',
+    assurance: 'certificate',
+    workPaths: [stage.file],
+  }),
 );

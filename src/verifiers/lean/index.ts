@@ -1,5 +1,5 @@
 import { cp, mkdir, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import { toMs } from '../../domain/duration.js';
 import type { Case } from '../../domain/record.js';
 import type { StageOf } from '../../domain/stages/index.js';
@@ -28,7 +28,7 @@ export const verify: Verifier<Stage> = async (stage, context) => {
   const lean = await Lean.open(stage, context);
   const finding = await context.checkout('base', async (base): Promise<Finding> => {
     const stated = await lean.compileStatements(base);
-    if (!succeeded(stated)) return cannotState(stage, stated);
+    if (!succeeded(stated)) return cannotState(stage, stated, context);
     const proved = await context.checkout('candidate', (candidate) => lean.compileProofs(candidate));
     if (!(await lean.hasProofFile()))
       return { status: 'failed', summary: 'The candidate disturbed the export of its proof.' };
@@ -65,7 +65,15 @@ function broken(summary: string, log: string): Finding {
   return { status: 'unscored', broken: true, summary, log };
 }
 
-function cannotState(stage: Stage, result: CommandResult): Finding {
+async function cannotState(stage: Stage, result: CommandResult, context: StageContext): Promise<Finding> {
+  const source = await context.repository.readFile(context.baseTree, posix.normalize(stage.file));
+  if (!source) return broken(`The base commit has no ${stage.file}. Commit the statement there.`, result.output);
+  if (source.toString().startsWith('\uFEFF')) {
+    return broken(
+      `Lean cannot read ${stage.file}, which starts with a byte order mark. Save it without one.`,
+      result.output,
+    );
+  }
   if (setbackOf(result, 'lean')?.broken) return broken(`Lean is missing. ${INSTALL}`, result.output);
   const fix = 'It must compile, with `sorry` for each proof that is left open.';
   return broken(`Compiling ${stage.file} of the base commit ${describeExit(result.exit)}. ${fix}`, result.output);

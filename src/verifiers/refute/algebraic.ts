@@ -10,6 +10,7 @@ const PRECISIONS_BITS = [96n, 384n, 1536n, 6144n, 24576n];
 /** Past this, a value that cannot be shown to be zero is given up. */
 const LAST_HOPE_BITS = 1536n;
 const MAX_SHOWN_DEPTH = 4;
+const MAX_SHOWN_CHARACTERS = 70;
 
 /**
  * A number is a quotient of two algebraic integers whose conjugates are at most 2^upper and 2^lower. These are the
@@ -36,6 +37,15 @@ const enclose = (value: Real, bits: bigint) =>
   value instanceof Fraction ? intervals.ofFraction(value, bits) : value.enclose(bits);
 
 const operandText = (value: Real) => (value instanceof Fraction ? value.toFraction() : value.recipe.text());
+
+function polynomialText(coefficients: bigint[]): string {
+  const terms = coefficients.flatMap((c, power) => (c === 0n ? [] : [power === 0 ? `${c}` : `${c}*t^${power}`]));
+  return terms
+    .reverse()
+    .join(' + ')
+    .replaceAll('+ -', '- ')
+    .replace(/\b1\*|\^1\b/g, '');
+}
 
 /** A number that involves roots. It is kept as the way it was made, so that it can be known to any precision. */
 export class Algebraic {
@@ -118,7 +128,7 @@ export class Algebraic {
         }
         return [low >> (knownBits - bits), ((low + 2n) >> (knownBits - bits)) + 1n];
       },
-      text: () => `(a root of ${coefficients.flatMap((c, power) => (c ? [`${c}*t^${power}`] : [])).join(' + ')})`,
+      text: () => `(a root of ${polynomialText(coefficients)})`,
     });
   }
 
@@ -161,7 +171,8 @@ export class Algebraic {
 
   toString(): string {
     const decimal = this.approximate().round(12).toString(12);
-    return this.depth > MAX_SHOWN_DEPTH ? `about ${decimal}` : `${this.recipe.text()}, about ${decimal}`;
+    const text = this.depth > MAX_SHOWN_DEPTH ? undefined : this.recipe.text().replace(/^\((.*)\)$/, '$1');
+    return text && text.length <= MAX_SHOWN_CHARACTERS ? `${text} (about ${decimal})` : `about ${decimal}`;
   }
 
   /** An upper bound on the degree of the field that holds every part of this number. */
