@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import { DefaultLogger, NativeConnection, type NativeConnectionOptions, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import { TASK_QUEUE } from '../domain/search-attributes.js';
@@ -41,12 +42,21 @@ export function installRuntime(): void {
   Runtime.install({ shutdownSignals: [], logger: new DefaultLogger('WARN'), telemetryOptions: { logging } });
 }
 
-export async function startWorker(options: WorkerOptions): Promise<RunningWorker> {
-  const { host, namespace, identity, drainMs = 0, activities = createActivities(host) } = options;
-  const connection = await NativeConnection.connect(options.connectionOptions);
+async function createWorkers(connection: NativeConnection, options: WorkerOptions): Promise<Worker[]> {
+  const { host, namespace = 'default', drainMs = 0, activities = createActivities(host) } = options;
+  const { identity = `${process.pid}@${hostname()}` } = options;
   const shared = { ...TUNING, connection, namespace, identity, activities, shutdownGraceTime: drainMs };
   const workers = [await Worker.create({ ...shared, taskQueue: TASK_QUEUE, workflowBundle: WORKFLOW_BUNDLE })];
   if (host.taskQueue !== TASK_QUEUE) workers.push(await Worker.create({ ...shared, taskQueue: host.taskQueue }));
+  return workers;
+}
+
+export async function startWorker(options: WorkerOptions): Promise<RunningWorker> {
+  const connection = await NativeConnection.connect(options.connectionOptions);
+  const workers = await createWorkers(connection, options).catch(async (error) => {
+    await connection.close();
+    throw error;
+  });
   const runs = workers.map((worker) => worker.run());
   const closed = Promise.allSettled(runs).then(() => connection.close());
   return {
