@@ -21,7 +21,7 @@ const SIGN = `exports.sign = (number) => {
 /** Each candidate's version in a round, by its name. */
 async function versionsOf(episode, round = 1) {
   const { versions } = await episode.round(round);
-  return Object.fromEntries(versions.map((version) => [version.candidate, version]));
+  return Object.fromEntries(versions.map((version) => [version.id.split('/').at(-1), version]));
 }
 
 test('speed keeps a faster program, but not a wrong one or an emptied benchmark', async () => {
