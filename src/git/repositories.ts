@@ -23,6 +23,7 @@ import {
   seal,
 } from './import.js';
 import { Objects } from './objects.js';
+import { checkGitVersion } from './settings.js';
 import { Source } from './source.js';
 import { type Addresses, destinationOf } from './transport.js';
 
@@ -99,6 +100,8 @@ export class Repositories {
 
   /** The episode's objects, from the store if this host has never seen them. */
   async open(id: string, base: Base): Promise<Objects> {
+    // Another process may have imported another base under this id since.
+    if (this.opened.get(id)?.base.commit !== base.commit) this.opened.delete(id);
     let objects = await this.find(id);
     if (objects && objects.base.commit !== base.commit && this.store.shared) {
       // An earlier episode of this id left it here.
@@ -150,6 +153,7 @@ export class Repositories {
   private async sourceAt(repo: string): Promise<Source | undefined> {
     if (isBlobHash(repo)) return undefined;
     checkAddress('repo', repo);
+    await checkGitVersion(this.env);
     return isUrl(repo) ? undefined : Source.open(repo, this.env);
   }
 

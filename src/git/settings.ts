@@ -1,5 +1,6 @@
+import { BadInput } from '../domain/errors.js';
 import { PROTOCOLS } from './address.js';
-import { fieldsOf, run } from './run.js';
+import { fieldsOf, lineOf, run } from './run.js';
 
 export type Settings = [key: string, value: string][];
 
@@ -51,6 +52,14 @@ export function userEnv(env: NodeJS.ProcessEnv, settings: Settings = []): NodeJS
     SSH_ASKPASS_REQUIRE: 'never',
     GCM_INTERACTIVE: 'never',
   };
+}
+
+/** An older git would silently ignore the variables above, and so run the user's hooks. */
+export async function checkGitVersion(env: NodeJS.ProcessEnv): Promise<void> {
+  const version = lineOf(await run('git', ['--version'], { env: isolatedEnv(env) }));
+  const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
+  if (major * 1000 + minor < 2032)
+    throw new BadInput(`Pawl needs git 2.32 or later, and this is ${version}. Upgrade it.`);
 }
 
 /** Every setting that holds in `folder`, in git's order: a later one wins. */

@@ -1,5 +1,6 @@
 import type { BaseFiles, Objects } from '../git/objects.js';
-import type { Disk } from './disk.js';
+import { type Entry, MODE } from '../git/tree.js';
+import type { Disk, Found } from './disk.js';
 import type { Ignored } from './ignored.js';
 
 /** What `setup` added to a checkout, by raw path. */
@@ -18,4 +19,11 @@ export interface CopyFiles {
   ignored: Ignored;
   leftovers: ReadonlySet<string>;
   emptyFolders: ReadonlySet<string>;
+}
+
+/** What `folder` of the base commit has for `file`. As in git, no rule ignores that, unless it has changed its kind. */
+export function originalOf(file: Found, folder: Entry | undefined): Entry | undefined {
+  const entry = folder?.entries.get(file.name);
+  const wasFolder = entry?.mode === MODE.folder || entry?.mode === MODE.submodule;
+  return wasFolder === (file.mode === MODE.folder) ? entry : undefined;
 }

@@ -2,9 +2,9 @@ import { renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { withTemporaryFolder } from '../git/files.js';
 import type { Objects } from '../git/objects.js';
-import { EMPTY_FOLDER, type Entry, isFolder, MODE } from '../git/tree.js';
+import { EMPTY_FOLDER, type Entry, entryAt, isFolder, MODE } from '../git/tree.js';
 import { compare } from './compare.js';
-import type { CopyFiles } from './copy-files.js';
+import { type CopyFiles, originalOf } from './copy-files.js';
 import type { Disk, Found } from './disk.js';
 import { isGitName } from './ignored.js';
 
@@ -35,7 +35,10 @@ async function straysIn(files: CopyFiles, folder: string, tree: Entry, above: st
   const listing = await disk.list(folder);
   const rules = ignored.rulesIn(listing, above);
   const own = listing.filter(({ path }) => !leftovers.has(path) && !base.fixed.has(path) && path !== '.git');
-  const untracked = own.filter(({ name }) => !tree.entries.has(name) && !isGitName(name));
+  const original = folder ? entryAt(base.tree, folder) : base.tree;
+  const untracked = own.filter(
+    (file) => !tree.entries.has(file.name) && !originalOf(file, original) && !isGitName(file.name),
+  );
   const kept = await ignored.among(untracked, rules);
 
   const strays: Found[][] = [];

@@ -10,7 +10,7 @@ import {
   readable,
 } from '../git/tree.js';
 import { compare } from './compare.js';
-import type { CopyFiles } from './copy-files.js';
+import { type CopyFiles, originalOf } from './copy-files.js';
 import { type Found, Refusal } from './disk.js';
 import { isGitName } from './ignored.js';
 
@@ -74,13 +74,13 @@ class Scan {
     const rules = ignored.rulesIn(listing, above);
     const isEligible = ({ name, path }: Found) =>
       before?.entries.has(name) || !(leftOver || leftovers.has(path) || isGitName(name));
-    const added = listing.filter((file) => file.mode && !base?.entries.has(file.name) && isEligible(file));
+    const added = listing.filter((file) => file.mode && !originalOf(file, base) && isEligible(file));
     const kept = new Set(added);
     if (added.length > 0) for (const file of await ignored.among(added, rules)) kept.delete(file);
 
     const entries = new Map<string, Entry>();
     for (const file of listing) {
-      const [old, original] = [before?.entries.get(file.name), base?.entries.get(file.name)];
+      const [old, original] = [before?.entries.get(file.name), originalOf(file, base)];
       if (!file.mode || !(original || kept.has(file))) continue;
       const fixed = this.files.base.fixed.size > 0 && this.files.base.fixed.get(file.path);
       if (fixed) {

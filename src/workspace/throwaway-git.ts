@@ -17,6 +17,9 @@ const CONFIG = `[core]
 \temail = pawl@localhost
 [gc]
 \tauto = 0
+# Submodules come filled in, so that \`git submodule update --init\` has nothing to do.
+[submodule]
+\tactive = :(exclude)*
 `;
 
 /**
