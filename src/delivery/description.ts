@@ -101,8 +101,12 @@ function blocksOf({ status, rounds }: Evidence): string[] {
   ].filter((block) => typeof block === 'string');
 }
 
+export function firstSentence(text: string): string {
+  return text.trim().split(/(?<=[.!?])\s+(?=\p{Lu})|\n\s*\n/u, 1)[0] ?? '';
+}
+
 export function titleOf({ setting }: Status): string {
-  return withoutReferences(oneLine(setting?.goal.trim().split('\n')[0] ?? '', MAX_TITLE_BYTES));
+  return withoutReferences(oneLine(firstSentence(setting?.goal ?? ''), MAX_TITLE_BYTES));
 }
 
 /**

@@ -1,0 +1,55 @@
+import type { Case } from '../domain/record.js';
+import { clip, plural } from '../domain/text.js';
+import { html } from './html.js';
+import { fold, linkTo, type Section, table } from './parts.js';
+import type { Story } from './story.js';
+
+const SHOWN = 30;
+const MAX_ROWS = 2000;
+
+function mark(result: Case | undefined) {
+  if (!result) return html`<span class="plain" role="img" aria-label="not run">·</span>`;
+  return result.passed
+    ? html`<span class="good" role="img" aria-label="passed">✓</span>`
+    : html`<span class="bad" role="img" aria-label="failed" title="${clip(result.message ?? '', 200)}">✕</span>`;
+}
+
+export function cases({ cases: columns, status }: Story): Section | undefined {
+  if (columns.length === 0) return undefined;
+  const results = new Map<string, (Case | undefined)[]>();
+  for (const [index, column] of columns.entries()) {
+    for (const each of column.cases) {
+      const row = results.get(each.name) ?? columns.map(() => undefined);
+      // Of cases that share a name, a failure is the one to see.
+      if (row[index]?.passed !== false) row[index] = each;
+      results.set(each.name, row);
+    }
+  }
+  const standing = Math.max(
+    0,
+    columns.findIndex(({ id }) => id === status.incumbent?.candidate),
+  );
+  const interest = (row: (Case | undefined)[]) =>
+    row[standing]?.passed === false ? 2 : Number(row.some((result) => !result?.passed));
+  const rows = [...results]
+    .sort(([, a], [, b]) => interest(b) - interest(a))
+    .slice(0, MAX_ROWS)
+    .map(([name, row]) => {
+      const message = row[standing]?.passed === false && clip(row[standing].message ?? '', 300);
+      return [html`<code>${clip(name, 300)}</code>${message && html`<small>${message}</small>`}`, ...row.map(mark)];
+    });
+  const head = columns.map(({ id, cases: all }, index) => {
+    const name = index === standing && status.incumbent ? html`<b>${linkTo(id)}</b>` : linkTo(id);
+    return html`${name}<small>${all.filter(({ passed }) => passed).length} of ${all.length}</small>`;
+  });
+  const matrix = (some: typeof rows) => table(['Case', ...head], some, 'matrix');
+  const leftOut = results.size > rows.length && `, and ${results.size - rows.length} that are left out`;
+  const rest = rows.slice(SHOWN);
+  return {
+    title: 'Cases',
+    note: 'Those that still fail come first, then those that changed.',
+    body: html`<div class="card">${matrix(rows.slice(0, SHOWN))}${
+      rest.length > 0 && fold([plural(rest.length, 'more case'), leftOut], matrix(rest))
+    }</div>`,
+  };
+}

@@ -1,0 +1,44 @@
+import { addSpend, NO_SPEND, promptTokens, type Spend } from '../domain/money.js';
+import { formatUsd } from '../domain/text.js';
+import { type Content, html } from './html.js';
+import { type Section, table } from './parts.js';
+import type { Story } from './story.js';
+
+const compact = new Intl.NumberFormat('en', { notation: 'compact' });
+
+export function cacheHitRate(spend: Spend): string {
+  return `${Math.round((100 * spend.cacheReadTokens) / (promptTokens(spend) || 1))}%`;
+}
+
+export function cost({ status, rounds }: Story): Section | undefined {
+  const total = status.spend;
+  if (total.calls === 0) return undefined;
+  const byRole = new Map<string, Spend>();
+  for (const { role, spend } of rounds.flatMap(({ agents }) => agents)) {
+    byRole.set(role, addSpend(byRole.get(role) ?? NO_SPEND, spend));
+  }
+  const roles = [...byRole].sort(([, a], [, b]) => b.usd - a.usd);
+  const archived = addSpend(...byRole.values());
+  const rest = { ...total };
+  for (const key of Object.keys(rest) as (keyof Spend)[]) rest[key] -= archived[key];
+  if (rest.calls > 0) roles.push([status.current ? 'this round so far' : 'outside finished rounds', rest]);
+
+  const figures = (spend: Spend): Content[] => [
+    formatUsd(spend.usd),
+    cacheHitRate(spend),
+    spend.calls,
+    compact.format(promptTokens(spend)),
+    compact.format(spend.outputTokens),
+  ];
+  const rows = roles.map(([role, spend]) => [
+    html`${role}<small>${status.setting?.models[role]}</small>`,
+    html`<svg class="bar" aria-hidden="true"><rect width="${((100 * spend.usd) / (total.usd || 1)).toFixed(1)}%" height="100%" rx="3"/></svg>`,
+    ...figures(spend),
+  ]);
+  const head = ['Role', '', '>Dollars', '>From cache', '>Calls', '>Tokens in', '>Tokens out'];
+  return {
+    title: 'Cost',
+    note: 'By role. The cache hit rate is the share of input tokens read from the cache.',
+    body: html`<div class="card">${table(head, [...rows, ['All', '', ...figures(total)]], 'costs')}</div>`,
+  };
+}

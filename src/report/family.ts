@@ -1,0 +1,99 @@
+import * as Plot from '@observablehq/plot';
+import { formatScore, oneLine } from '../domain/text.js';
+import { html, visible } from './html.js';
+import { layOut, type Place } from './lineage.js';
+import { anchorOf, fateOf, type Section } from './parts.js';
+import { draw, TONES } from './plot.js';
+import type { Story } from './story.js';
+
+const COLUMN_PX = { least: 124, most: 160 };
+const LANE_PX = 54;
+const PAGE_PX = 920;
+const MARGINS = { marginTop: 62, marginRight: 110, marginBottom: 16, marginLeft: 14 };
+/** Links bend in the last part of a column, clear of the labels, which start at a dot. */
+const BEND = 0.3;
+
+function nameOf({ candidate }: Place): string {
+  return visible(oneLine(candidate.id.replace(/^r\d+\//, ''), 17));
+}
+
+function resultOf({ candidate }: Place): string {
+  const { score } = candidate.record;
+  const { tone, word } = fateOf(candidate);
+  if (score === undefined) return candidate.id === 'base' ? candidate.record.status : word;
+  return `${formatScore(Number(score.toPrecision(5)))}${tone === 'good' || candidate.id === 'base' ? '' : ` ${word}`}`;
+}
+
+export function family({ candidates, status }: Story): Section | undefined {
+  if (candidates.length < 2) return undefined;
+  const places = layOut(candidates);
+  const columns = places.at(-1)?.column ?? 1;
+  const lanes = places.reduce((most, { lane }) => Math.max(most, lane), 0);
+  const sides = MARGINS.marginLeft + MARGINS.marginRight;
+  const columnPx = Math.min(COLUMN_PX.most, Math.max(COLUMN_PX.least, Math.floor((PAGE_PX - sides) / columns)));
+
+  const line = new Set<Place>();
+  const incumbent = places.find(({ candidate }) => candidate.id === status.incumbent?.candidate);
+  for (let place = incumbent; place; place = place.parent) line.add(place);
+  const pathTo = (place: Place) => {
+    const { parent, column, lane } = place;
+    if (!parent) return [];
+    const corners = [
+      [parent.column, parent.lane],
+      [column - BEND, parent.lane],
+      [column, lane],
+    ];
+    return [...corners, []].map(([x, y]) => ({ x, y }));
+  };
+  const links = (those: Place[], options: Plot.LineOptions) =>
+    Plot.line(those.flatMap(pathTo), { x: 'x', y: 'y', curve: 'bump-x', ...options });
+  const at = { x: 'column', y: 'lane' };
+  const label = { ...at, textAnchor: 'start', dx: 9 } as const;
+  const roundStarts = places.filter((place, index) => place.candidate.round !== places[index - 1]?.candidate.round);
+
+  const tree = draw({
+    ...MARGINS,
+    width: sides + columns * columnPx,
+    height: MARGINS.marginTop + MARGINS.marginBottom + lanes * LANE_PX + 1,
+    className: 'tree',
+    ariaLabel: 'Each candidate, joined to the one that it was built from',
+    x: { domain: [0, columns], axis: null },
+    y: { domain: [Math.max(lanes, 1), 0], axis: null },
+    marks: [
+      Plot.text(roundStarts, {
+        x: 'column',
+        text: ({ candidate }) => (candidate.round ? `round ${candidate.round}` : ''),
+        frameAnchor: 'top',
+        textAnchor: 'start',
+        dx: 9,
+        dy: -56,
+        className: 'heading',
+      }),
+      links(
+        places.filter((place) => !line.has(place)),
+        { className: 'link' },
+      ),
+      links([...line], { className: 'good', strokeWidth: 2 }),
+      Plot.text(places, {
+        ...label,
+        text: nameOf,
+        dy: -27,
+        className: 'name',
+        href: ({ candidate }) => `#${anchorOf(candidate.id)}`,
+      }),
+      Plot.text(places, { ...label, text: resultOf, dy: -12 }),
+      TONES.map((tone) =>
+        Plot.dot(
+          places.filter(({ candidate }) => fateOf(candidate).tone === tone),
+          { ...at, r: tone === 'good' ? 5 : 4, fill: 'currentColor', className: tone },
+        ),
+      ),
+    ],
+  });
+  const isLong = sides + columns * columnPx > 2 * PAGE_PX;
+  return {
+    title: 'Family tree',
+    note: `What each candidate was built from.${incumbent ? ' The coloured line leads to the incumbent.' : ''}`,
+    body: html`<figure class="card"><div class="scroll${isLong && ' from-end'}" tabindex="0">${tree}</div></figure>`,
+  };
+}

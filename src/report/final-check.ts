@@ -1,0 +1,44 @@
+import type { Objective, VerifierRecord } from '../domain/record.js';
+import { formatScore } from '../domain/text.js';
+import { type Content, html } from './html.js';
+import { change, facts, fold, type Section, scoreOf, table } from './parts.js';
+import { findings } from './record.js';
+import type { Story } from './story.js';
+
+function cell(record: VerifierRecord): Content {
+  const { status, score, evidence } = record;
+  const detail = status === 'passed' ? evidence.interval?.map(formatScore).join(' to ') : score !== undefined && status;
+  return html`<span class="${status !== 'passed' && 'bad'}">${scoreOf(record)}</span><small>${detail}</small>`;
+}
+
+function row(
+  name: Content,
+  baseline: VerifierRecord,
+  result: VerifierRecord | undefined,
+  none: string,
+  objective?: Objective,
+) {
+  return [name, cell(baseline), result ? cell(result) : none, result && change(baseline, result, objective)];
+}
+
+export function finalCheck({ status, finalObjective }: Story): Section | undefined {
+  const { baseline, incumbent, finalCheck: check, setting } = status;
+  if (!check || !baseline) return undefined;
+  const rows = [
+    row(html`Verifier<small>what the search saw</small>`, baseline, incumbent?.record, 'none', setting?.objective),
+    row(
+      html`Final check<small>no agent saw it</small>`,
+      check.baseline,
+      check.result,
+      status.current ? 'at the end' : 'not run',
+      finalObjective,
+    ),
+  ];
+  return {
+    title: 'Final check',
+    note: 'A gain that the final check does not share may be fitted to the verifier.',
+    body: html`<div class="card">${table(['', '>Baseline', '>Result', '>Change'], rows)}${
+      check.result && fold('Its record', facts(findings(check.result)))
+    }</div>`,
+  };
+}

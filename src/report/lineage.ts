@@ -1,0 +1,44 @@
+import { type Candidate, wasPromoted } from './story.js';
+
+export interface Place {
+  candidate: Candidate;
+  column: number;
+  lane: number;
+  parent?: Place;
+  /** Its lane is its own up to here: the column before that of its last child. */
+  lastColumn: number;
+}
+
+/**
+ * Lays the family out like a graph of commits. A column holds one generation of one round. A candidate keeps its lane
+ * until its last child has branched off, so lanes stay few however long the episode is, and no two share a spot.
+ */
+export function layOut(candidates: Candidate[]): Place[] {
+  const places = new Map<string, Place>();
+  let [round, first, last] = [0, 0, 0];
+  for (const candidate of candidates) {
+    if (candidate.round !== round) [round, first] = [candidate.round, last + 1];
+    const parent = places.get(candidate.parent);
+    const column = Math.max(first, parent ? parent.column + 1 : 0);
+    if (parent) parent.lastColumn = Math.max(parent.lastColumn, column - 1);
+    places.set(candidate.id, { candidate, column, lane: 0, parent, lastColumn: column });
+    last = Math.max(last, column);
+  }
+
+  // Those that led to a promotion choose first, which keeps the branch on one line.
+  const fruitful = new Set<Place | undefined>();
+  for (const place of [...places.values()].reverse()) {
+    if (wasPromoted(place.candidate) || fruitful.has(place)) fruitful.add(place).add(place.parent);
+  }
+  const ordered = [...places.values()].sort(
+    (a, b) => a.column - b.column || Number(fruitful.has(b)) - Number(fruitful.has(a)),
+  );
+  const takenUntil: number[] = [];
+  for (const place of ordered) {
+    const isFree = (lane: number) => (takenUntil[lane] ?? -1) < place.column;
+    place.lane = fruitful.has(place) || !place.parent ? 0 : Math.max(1, place.parent.lane);
+    while (!isFree(place.lane)) place.lane++;
+    takenUntil[place.lane] = place.lastColumn;
+  }
+  return ordered;
+}

@@ -1,0 +1,106 @@
+import { firstSentence } from '../delivery/description.js';
+import { formatDuration } from '../domain/duration.js';
+import type { Status, StopReason } from '../domain/status.js';
+import { formatUsd, oneLine, plural } from '../domain/text.js';
+import { cacheHitRate } from './cost.js';
+import { type Content, html } from './html.js';
+import { badge, change, facts, fold, scoreOf, type Tone } from './parts.js';
+import { findings } from './record.js';
+import type { Story } from './story.js';
+
+const MAX_TITLE_BYTES = 200;
+const ENDINGS: Record<StopReason, string> = {
+  target: 'goal met',
+  time: 'time was up',
+  rounds: 'all rounds run',
+  usd: 'dollars spent',
+  plateau: 'no more progress',
+  grace: 'after its grace round',
+  stopped: 'stopped',
+};
+
+function stateOf({ state, stopReason }: Status): { tone: Tone; word: string } {
+  if (state === 'ended')
+    return {
+      tone: stopReason === 'target' ? 'good' : 'plain',
+      word: `ended${stopReason ? `: ${ENDINGS[stopReason]}` : ''}`,
+    };
+  return { tone: state === 'failed' ? 'bad' : state === 'running' ? 'good' : 'warn', word: state };
+}
+
+function tile(label: string, value: Content, detail: Content): Content {
+  return html`<div class="tile"><small>${label}</small><strong>${value}</strong><small>${detail}</small></div>`;
+}
+
+function result({ baseline, incumbent, setting }: Status): Content {
+  if (!baseline) return tile('Result', 'None yet', 'the baseline is not verified');
+  if (!incumbent) return tile('Result', 'None', 'no candidate has passed');
+  const { record, candidate } = incumbent;
+  if (!candidate) return tile('Result', scoreOf(record), 'the baseline stands');
+  const value = html`${scoreOf(record)} ${change(baseline, record, setting?.objective)}`;
+  return tile('Result', value, `baseline ${scoreOf(baseline)} · assurance: ${record.assurance}`);
+}
+
+function tiles({ status, candidates, promotions }: Story): Content {
+  const { budget, spend, rounds } = status;
+  const tried = candidates.filter(({ id }) => id !== 'base').length;
+  return html`<div class="tiles">${[
+    result(status),
+    tile('Promoted', `${promotions.length} of ${tried}`, `in ${plural(rounds, 'round')}`),
+    tile(
+      'Time',
+      formatDuration(budget?.usedMs ?? 0),
+      budget && `of ${formatDuration(budget.timeMs)}${budget.locked ? ', locked' : ''}`,
+    ),
+    tile(
+      'Spent',
+      formatUsd(spend.usd),
+      `${budget?.usd ? `of ${formatUsd(budget.usd)} · ` : ''}${cacheHitRate(spend)} cached`,
+    ),
+  ]}</div>`;
+}
+
+function alerts({ status, rounds }: Story): Content {
+  const { id, error, waiting, push, awaitingGrade, baseline } = status;
+  const alert = (tone: Tone, title: string, text: Content) =>
+    text && html`<div class="alert ${tone}"><b>${title}</b><div>${text}</div></div>`;
+  return [
+    alert('bad', 'It failed', error?.message),
+    alert('plain', 'The refused baseline', rounds.length === 0 && error && baseline && facts(findings(baseline))),
+    alert('warn', 'It is waiting', waiting),
+    alert('warn', 'The branch is behind', push?.problem),
+    awaitingGrade.map(({ candidate, ask }) =>
+      alert('warn', `${candidate} awaits your grade`, html`${ask} <code>pawl grade ${id} ${candidate} --pass</code>`),
+    ),
+  ];
+}
+
+/** Of a repository it gives only the name, since a report gets passed around. */
+export function masthead(story: Story): Content {
+  const { status } = story;
+  const { id, setting, branch, push, notices } = status;
+  const goal = setting?.goal.trim() ?? id;
+  const opening = firstSentence(goal);
+  const [title, rest] = [oneLine(opening, MAX_TITLE_BYTES), oneLine(goal.slice(opening.length), MAX_TITLE_BYTES * 2)];
+  const repository = setting?.repo
+    .replace(/\/*(\.git)?\/*$/, '')
+    .split(/[/:]/)
+    .at(-1);
+  const terms = facts({
+    Goal: (title.endsWith('…') || rest.endsWith('…')) && goal,
+    Protected: setting?.protected.map((line) => html`<p>${line}</p>`),
+    Notices: notices.map(({ text }) => html`<p>${text}</p>`),
+    Started: `${status.startedAt.slice(0, 16).replace('T', ' ')} UTC`,
+  });
+  return html`<header>
+    <p class="eyebrow"><b>Pawl</b><span>${id}</span>${badge(stateOf(status))}</p>
+    <h1>${title}</h1>
+    <p class="lede">${rest}</p>
+    <p class="meta">${setting && html`<span>${oneLine(repository ?? '', 60)} at <code>${setting.baseCommit.slice(0, 10)}</code></span>`}
+      <span>branch <code>${branch}</code></span>
+      ${push?.pullRequest?.startsWith('https://') && html`<a href="${push.pullRequest}">pull request</a>`}</p>
+    ${fold('Details', terms)}
+    ${alerts(story)}
+    ${tiles(story)}
+  </header>`;
+}

@@ -1,0 +1,102 @@
+import { lead, type VerifierRecord } from '../domain/record.js';
+import type { CandidateLine } from '../domain/status.js';
+import { fateOf, scoreOf, type Tone } from './parts.js';
+import { type Candidate, type Story, wasPromoted } from './story.js';
+
+/** A point of the episode, on each of the three axes. */
+export interface Moment {
+  round: number;
+  usedMs: number;
+  usd: number;
+}
+
+export interface Point extends Moment {
+  id: string;
+  /** Whether the page has its record, which it has once its round is over. */
+  archived: boolean;
+  /** Absent if it has no score. */
+  level?: number;
+  interval?: [number, number];
+  tone: Tone;
+  caption: string;
+}
+
+export interface Staircase {
+  /** The incumbent's level from each moment on; absent while there is none. */
+  steps: (Moment & { level?: number })[];
+  points: Point[];
+  now: Moment;
+}
+
+function between(start: Moment, end: Moment, share: number): Moment {
+  const at = (axis: keyof Moment) => start[axis] + (end[axis] - start[axis]) * share;
+  return { round: at('round'), usedMs: at('usedMs'), usd: at('usd') };
+}
+
+export function staircaseOf({ status, rounds, candidates }: Story): Staircase {
+  // Without an objective there are two levels: failing and passing.
+  const levelOf = (record: Pick<VerifierRecord, 'status' | 'score'>) =>
+    status.setting?.objective ? record.score : Number(record.status === 'passed');
+
+  // Only a round's end is timed. Its candidates stand side by side just before it, with the winner on the step.
+  const place = (entries: (Candidate | CandidateLine)[], start: Moment, end: Moment): Point[] =>
+    entries
+      .toSorted((a, b) => Number(wasPromoted(a)) - Number(wasPromoted(b)))
+      .map((entry, index) => {
+        const archived = 'record' in entry;
+        const record = archived ? entry.record : entry;
+        const { tone, word } = fateOf(entry);
+        return {
+          ...between(start, end, 1 - (entries.length - 1 - index) * Math.min(0.15, 0.75 / entries.length)),
+          id: entry.id,
+          archived,
+          level: levelOf(record),
+          interval: archived && status.setting?.objective ? entry.record.evidence.interval : undefined,
+          tone,
+          caption: `${entry.id}: ${scoreOf(record)}${word === scoreOf(record) ? '' : `, ${word}`}`,
+        };
+      });
+
+  const byRound = new Map<number, Candidate[]>(rounds.map(({ round }) => [round, []]));
+  for (const candidate of candidates) byRound.get(candidate.round)?.push(candidate);
+  const [steps, points]: [Staircase['steps'], Point[]] = [[], []];
+  let start: Moment = { round: 0, usedMs: 0, usd: 0 };
+  for (const { round, usedMs, spend, changes } of rounds) {
+    const end = { round, usedMs, usd: start.usd + spend.usd };
+    points.push(...place(byRound.get(round) ?? [], start, end));
+    for (const { incumbent } of changes)
+      steps.push({ ...end, level: incumbent ? levelOf(incumbent.record) : undefined });
+    start = end;
+  }
+  const now = {
+    round: status.current?.round ?? start.round,
+    usedMs: Math.max(start.usedMs, status.budget?.usedMs ?? 0),
+    usd: Math.max(start.usd, status.spend.usd),
+  };
+  points.push(...place(status.current?.candidates ?? [], start, now));
+  return { steps, points, now };
+}
+
+/**
+ * The levels to show. One dreadful candidate would flatten the staircase, so the scale stops short of those that are
+ * further behind every incumbent than the staircase is tall, unless they are the rule.
+ */
+export function scaleOf({ steps, points }: Staircase, { status }: Story): [low: number, high: number] {
+  const objective = status.setting?.objective;
+  if (!objective) return [0, 1];
+  const extent = (values: number[]): [number, number] =>
+    values.reduce<[number, number]>(
+      ([low, high], each) => [Math.min(low, each), Math.max(high, each)],
+      [Infinity, -Infinity],
+    );
+  const kept = [...steps.flatMap(({ level }) => level ?? []), ...[objective.target ?? []].flat()];
+  const [low, high] = extent(kept);
+  const worst = objective.direction === 'maximize' ? low : high;
+  const scored = points.flatMap(({ level, interval }) => (level === undefined ? [] : [[level, ...(interval ?? [])]]));
+  const near = scored.filter(([level = 0]) => lead(worst, level, objective.direction) <= high - low);
+  const shown = [...kept, ...(high > low && near.length * 2 >= scored.length ? near : scored).flat()];
+  if (shown.length === 0) return [0, 1];
+  const [from, to] = extent(shown);
+  const margin = from < to ? 0 : Math.abs(from) / 10 || 1;
+  return [from - margin, to + margin];
+}

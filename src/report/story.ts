@@ -1,0 +1,154 @@
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import type { RoundArchive, Version } from '../domain/archive.js';
+import { planVerifier } from '../domain/charter.js';
+import type { Site } from '../domain/frozen.js';
+import type { CommitHash } from '../domain/hashes.js';
+import type { Case, Objective, VerifierRecord } from '../domain/record.js';
+import type { Fate, Status } from '../domain/status.js';
+import { casesOf } from '../episode/cases.js';
+import { readFrozen, readRound } from '../episode/stored.js';
+import { Repositories } from '../git/repositories.js';
+import { Repository } from '../git/repository.js';
+import type { Blobs } from '../store/blobs.js';
+import { keys } from '../store/keys.js';
+import { getJson, type Store } from '../store/store.js';
+
+const MAX_DIFF_BYTES = 256 * 1024;
+/** Shared by all diffs, so that a thousand promotions still make a page that opens at once. */
+const ALL_DIFFS_BYTES = 4 * 1024 * 1024;
+const MAX_CASE_COLUMNS = 8;
+
+export interface Sources {
+  store: Store;
+  blobs: Blobs;
+  /** Where the episode's repository is, or is brought to from a shared store. */
+  home: string;
+  env: NodeJS.ProcessEnv;
+}
+
+/** The base commit or a version of a candidate, with what became of it in the end. */
+export interface Candidate extends Version {
+  round: number;
+  /** Why the user undid its promotion. */
+  rejected?: string;
+}
+
+export interface Promotion {
+  candidate: Candidate;
+  commit: CommitHash;
+  round: number;
+  before: VerifierRecord;
+  diff: string;
+}
+
+/** All that a report tells. It holds no log of a judge with held-out data, since reports get passed around. */
+export interface Story {
+  status: Status;
+  finalObjective?: Objective;
+  rounds: RoundArchive[];
+  /** In the order in which they were verified, the base commit first. */
+  candidates: Candidate[];
+  promotions: Promotion[];
+  cases: { id: string; cases: Case[] }[];
+  files: { name: string; content: Buffer }[];
+}
+
+export const wasPromoted = ({ fate }: { fate: Fate }) => fate === 'promoted';
+
+function mapFewAtOnce<T, R>(items: T[], read: (item: T) => Promise<R>): Promise<R[]> {
+  const limit = pLimit(8);
+  return Promise.all(items.map((item) => limit(read, item)));
+}
+
+/** A round's archive has the fate as the round ended. A grade or a rejection may have come since. */
+async function candidatesOf(store: Store, id: string, rounds: RoundArchive[]): Promise<Map<string, Candidate>> {
+  const candidates = new Map<string, Candidate>();
+  let incumbent: Candidate | undefined;
+  for (const { round, versions, changes } of rounds) {
+    for (const version of versions) {
+      const graded =
+        version.fate === 'awaiting-grade' && (await getJson<Version>(store, keys.verified(id, version.tree)));
+      candidates.set(version.id, { ...(graded && graded.id === version.id ? graded : version), round });
+    }
+    for (const change of changes) {
+      if (incumbent && change.cause === 'rejection') incumbent.rejected = change.reason;
+      incumbent = change.incumbent ? candidates.get(change.incumbent.candidate ?? 'base') : undefined;
+      if (incumbent) Object.assign(incumbent, { fate: 'promoted', record: change.incumbent?.record });
+    }
+  }
+  return candidates;
+}
+
+function promotionsOf(rounds: RoundArchive[], candidates: Map<string, Candidate>): Omit<Promotion, 'diff'>[] {
+  const promotions: Omit<Promotion, 'diff'>[] = [];
+  const baseline = candidates.get('base')?.record;
+  let before = baseline;
+  for (const { round, changes } of rounds) {
+    for (const { cause, incumbent } of changes) {
+      const candidate = candidates.get(incumbent?.candidate ?? '');
+      if (cause === 'promotion' && incumbent && candidate && before) {
+        promotions.push({ candidate, commit: incumbent.commit, round, before });
+      }
+      before = incumbent?.record ?? baseline;
+    }
+  }
+  return promotions;
+}
+
+async function withDiffs(
+  promotions: Omit<Promotion, 'diff'>[],
+  site: Site | undefined,
+  { home, store, blobs, env }: Sources,
+): Promise<Promotion[]> {
+  if (!site || promotions.length === 0) return [];
+  const objects = await new Repositories(join(home, 'repositories'), store, blobs, env).open(site.id, site.base);
+  const repository = new Repository(objects, site.spec);
+  const maxBytes = Math.min(MAX_DIFF_BYTES, Math.floor(ALL_DIFFS_BYTES / promotions.length));
+  return mapFewAtOnce(promotions, async (promotion) => ({
+    ...promotion,
+    diff: await repository.diff(promotion.before.tree, promotion.candidate.tree, { maxBytes }),
+  }));
+}
+
+/** The baseline, the incumbent and the latest promotions; the latest other candidates fill the room that is left. */
+function caseColumns(candidates: Candidate[], { incumbent }: Status): Candidate[] {
+  const rank = (each: Candidate) =>
+    each.id === 'base' || each.id === incumbent?.candidate ? 2 : Number(wasPromoted(each));
+  const telling = candidates.filter(
+    ({ record, repeats }) => !repeats && record.stages.some(({ cases }) => cases?.length),
+  );
+  const chosen = new Set(telling.toSorted((a, b) => rank(a) - rank(b)).slice(-MAX_CASE_COLUMNS));
+  return telling.filter((each) => chosen.has(each));
+}
+
+export async function readStory(status: Status, sources: Sources): Promise<Story> {
+  const { store, blobs } = sources;
+  const frozen = status.setting && (await readFrozen(blobs, status.setting.frozen));
+  // The status decides how far the story goes: a running episode may archive another round meanwhile.
+  const numbers = Array.from({ length: status.rounds + 1 }, (_, round) => round);
+  const archives = await mapFewAtOnce(numbers, (round) => readRound(store, status.id, round));
+  const rounds = archives.filter((round) => round !== undefined);
+  const byId = await candidatesOf(store, status.id, rounds);
+  const candidates = [...byId.values()];
+
+  const handed = (status.incumbent?.record.stages ?? []).flatMap(({ files = {} }) => Object.entries(files));
+  const [promotions, cases, files] = await Promise.all([
+    withDiffs(promotionsOf(rounds, byId), frozen, sources),
+    mapFewAtOnce(caseColumns(candidates, status), async ({ id, record }) => ({
+      id,
+      cases: await casesOf(blobs, record),
+    })),
+    mapFewAtOnce(handed, async ([name, blob]) => ({ name, content: await blobs.get(blob) })),
+  ]);
+  const finalObjective = frozen?.finalCheck && planVerifier('finalCheck', frozen.finalCheck, frozen.spec).objective;
+  return {
+    status,
+    finalObjective,
+    rounds,
+    candidates,
+    promotions,
+    cases: cases.filter((column) => column.cases.length > 0),
+    files,
+  };
+}
