@@ -28,10 +28,13 @@ export interface RunOptions {
   next?(status: Status): Line[];
 }
 
-interface Following extends RunOptions {
-  session: Session;
+interface Showing extends RunOptions {
   episodes: Episodes;
   display: Display;
+}
+
+interface Following extends Showing {
+  session: Session;
   pollMs: number;
 }
 
@@ -50,13 +53,15 @@ async function follow(following: Following, leaving: AbortSignal): Promise<Statu
       const status = await queryStatus(session.client, id, signal);
       if (status && !signal.aborted) {
         latest = status;
-        display.show(status);
+        await display.show(status);
         if (detach && status.setting && !isOver(status)) done.abort();
       }
       await sleep(pollMs, undefined, { signal }).catch(() => {});
     }
   };
+  // A fault in showing must not leave the episode unfollowed, so it waits for the end.
   const polling = poll();
+  polling.catch(() => {});
   try {
     return await outcomeOf(session, episodes, id, signal);
   } catch (error) {
@@ -92,7 +97,7 @@ function unlessOver(error: unknown): void {
 }
 
 /** Prints how things stand as a command leaves an episode, and sets the exit code. */
-function conclude(status: Status, { json, next }: RunOptions, display: Display): Status {
+async function conclude(status: Status, { json, next, display, episodes }: Showing): Promise<Status> {
   const { id, error } = status;
   if (json) printJson(status);
   if (error?.badInput) {
@@ -100,8 +105,8 @@ function conclude(status: Status, { json, next }: RunOptions, display: Display):
     throw new BadInput(error.message);
   }
   if (isOver(status)) {
-    display.show(status);
-    display.say(['', ...lastScreen(status, next)]);
+    await display.show(status);
+    display.say(['', ...lastScreen(status, await episodes.handedFiles(status), next)]);
     process.exitCode = error ? 1 : 0;
   } else if (next) {
     display.say([headline(status), ...next(status)]);
@@ -120,10 +125,11 @@ function conclude(status: Status, { json, next }: RunOptions, display: Display):
 export async function runEpisode(places: Places, options: RunOptions): Promise<Status> {
   const { id, input } = options;
   const stream = options.json ? process.stderr : process.stdout;
-  const display = openDisplay(stream);
   const episodes = await Episodes.open(places);
+  const display = openDisplay(stream, episodes);
   const stored = input ? undefined : await episodes.stored(id);
-  if (stored && isOver(stored)) return conclude(stored, options, display);
+  const showing = { ...options, episodes, display };
+  if (stored && isOver(stored)) return conclude(stored, showing);
 
   const spec = input ? await parseSpec(input) : stored && (await episodes.frozen(stored))?.spec;
   const credentials = credentialsOf(places.env, variablesOf(spec));
@@ -134,10 +140,6 @@ export async function runEpisode(places: Places, options: RunOptions): Promise<S
       ...field('Notice', ...workerNotices(session, places.env)),
     ]);
     const pollMs = isTerminal(stream) || options.detach ? 250 : 500;
-    return conclude(
-      await drive({ ...options, session, episodes, display, pollMs }, spec?.goal ?? ''),
-      options,
-      display,
-    );
+    return conclude(await drive({ ...showing, session, pollMs }, spec?.goal ?? ''), showing);
   });
 }

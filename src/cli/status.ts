@@ -12,6 +12,6 @@ async function showStatus(id: string, { json }: { json?: boolean }): Promise<voi
   const episodes = await Episodes.open(placesOf(process.env));
   const [{ status, live }, screens] = await Promise.all([episodes.read(id), json || import('./view/screens.js')]);
   if (screens === true) return printJson(status);
-  if (isOver(status)) return print(screens.lastScreen(status));
+  if (isOver(status)) return print(screens.lastScreen(status, await episodes.handedFiles(status)));
   print([...screens.openScreen(status), ...(live ? [] : [screens.standstill(status)])]);
 }

@@ -22,13 +22,18 @@ export function define(command: Command): void {
 
 async function watch(id: string, { json }: { json?: boolean }): Promise<void> {
   const episodes = await Episodes.open(placesOf(process.env));
-  const display = openDisplay(json ? process.stderr : process.stdout);
+  const display = openDisplay(json ? process.stderr : process.stdout, episodes);
   for (;;) {
     const isServed = await episodes.isServed();
     const { status, live } = await episodes.read(id);
-    display.show(status);
+    await display.show(status);
     if (isOver(status) || (!live && !isServed)) {
-      display.say(['', ...(isOver(status) ? lastScreen(status) : [...livePanel(status), standstill(status)])]);
+      display.say([
+        '',
+        ...(isOver(status)
+          ? lastScreen(status, await episodes.handedFiles(status))
+          : [...livePanel(status), standstill(status)]),
+      ]);
       if (json) printJson(status);
       return;
     }

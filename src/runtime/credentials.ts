@@ -1,20 +1,35 @@
 export type Variables = Record<string, string>;
 
-const CREDENTIAL = /^ANTHROPIC_|_(KEY|TOKEN)$|^SSH_AUTH_SOCK$/;
-const isForAnthropic = (name: string) => name.startsWith('ANTHROPIC_');
+const CREDENTIAL = /_(KEY|TOKEN)$|^SSH_AUTH_SOCK$/;
+
+/** A secret and the settings that say where it is sent move together, so that neither meets the other's old partner. */
+const ACCOUNTS = [
+  { secret: /^ANTHROPIC_API_KEY$/, member: /^ANTHROPIC_/ },
+  { secret: /^(GITHUB|GH)_TOKEN$/, member: /^(GITHUB|GH)_(TOKEN|SERVER_URL|API_URL)$/ },
+];
+
+/** The store is opened once, and keeps the account that it was opened with. */
+const FIXED = /^AWS_/;
+
+const accountOf = (name: string) => ACCOUNTS.find(({ member }) => member.test(name));
 
 /** What a command hands to a worker that is already running: its credentials, and the variables that a spec names. */
 export function credentialsOf(env: NodeJS.ProcessEnv, named: string[] = []): Variables {
-  const wanted = (name: string) => CREDENTIAL.test(name) || named.includes(name);
-  const entries = Object.entries(env).filter((entry): entry is [string, string] => !!entry[1] && wanted(entry[0]));
-  return Object.fromEntries(entries.filter(([name]) => env.ANTHROPIC_API_KEY || !isForAnthropic(name)));
+  const entries = Object.entries(env).filter((entry): entry is [string, string] => !!entry[1]);
+  const isHandedOver = (name: string) => {
+    const account = accountOf(name);
+    if (account) return entries.some(([other]) => account.secret.test(other));
+    return named.includes(name) || (CREDENTIAL.test(name) && !FIXED.test(name));
+  };
+  return Object.fromEntries(entries.filter(([name]) => isHandedOver(name)));
 }
 
-/** Updates `env` and names what changed. A key and its base URL move together, so neither meets the other's partner. */
+/** Updates `env`, and names what changed. */
 export function adoptCredentials(env: NodeJS.ProcessEnv, variables: Variables): string[] {
-  const dropped = variables.ANTHROPIC_API_KEY
-    ? Object.keys(env).filter((name) => isForAnthropic(name) && !(name in variables))
-    : [];
+  const replaced = Object.keys(variables).flatMap((name) => accountOf(name) ?? []);
+  const dropped = Object.keys(env).filter(
+    (name) => !(name in variables) && replaced.some(({ member }) => member.test(name)),
+  );
   const changed = Object.keys(variables).filter((name) => env[name] !== variables[name]);
   for (const name of dropped) delete env[name];
   Object.assign(env, variables);

@@ -5,7 +5,7 @@ import type { Status } from '../domain/status.js';
 import { Blobs } from '../store/blobs.js';
 import { keys } from '../store/keys.js';
 import { getJson, type Store } from '../store/store.js';
-import { openStore } from './open-store.js';
+import { openStore, storeLocation } from './open-store.js';
 import { outsideServer } from './outside.js';
 import type { Places } from './places.js';
 import { ask } from './service/protocol.js';
@@ -64,9 +64,7 @@ export class Episodes {
   }
 
   unknown(id: string): BadInput {
-    return new BadInput(
-      `There is no episode "${id}" in ${this.places.env.PAWL_STORE || this.places.home}. See \`pawl list\`.`,
-    );
+    return new BadInput(`There is no episode "${id}" in ${storeLocation(this.places)}. See \`pawl list\`.`);
   }
 
   async frozen({ setting }: Status): Promise<Frozen | undefined> {
@@ -79,6 +77,17 @@ export class Episodes {
     throw new BadInput(
       `Round ${round} of ${id} has not finished. ${rounds > 0 ? `Name one up to ${rounds}.` : 'None has yet.'}`,
     );
+  }
+
+  /** Where the files are that the verifier made of the incumbent for the user, such as findings. */
+  async handedFiles({ id, incumbent, rounds }: Status): Promise<string[]> {
+    if (!incumbent?.record.stages.some(({ files }) => files)) return [];
+    for (let round = rounds; round >= 0; round--) {
+      const folder = `${keys.round(id, round)}/files`;
+      const names = await this.store.list(folder);
+      if (names.length > 0) return names.map((name) => `${storeLocation(this.places)}/${folder}/${name}`);
+    }
+    return [];
   }
 
   private async query(id: string): Promise<Status | undefined> {

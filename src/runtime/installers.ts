@@ -7,10 +7,9 @@ import { execa } from 'execa';
 import { messageOf } from '../domain/errors.js';
 import { clipMiddle } from '../domain/text.js';
 import { hashOf } from '../store/blobs.js';
-import type { Places } from './places.js';
-import { ALL_PROGRAMS, findProgram, installationOf, type Program } from './programs.js';
+import { ALL_PROGRAMS, findProgram, installationOf, type Machine, type Program } from './find-programs.js';
 
-type Installer = (missing: Program[], machine: Pick<Places, 'cache' | 'env'>) => Promise<void>;
+type Installer = (missing: Program[], machine: Machine) => Promise<void>;
 
 const PACKAGES = { temporal: 'temporalio-cli', bwrap: 'bubblewrap', socat: 'socat', nsenter: 'util-linux' } as const;
 

@@ -24,10 +24,10 @@ const statusWith = (changes) => ({
   ...changes,
 });
 
-function shown(statuses, terminal = {}) {
+async function shown(statuses, terminal = {}) {
   const stream = Object.assign(new PassThrough(), terminal);
   const display = openDisplay(stream);
-  for (const status of statuses) display.show(status);
+  for (const status of statuses) await display.show(status);
   return String(stream.read());
 }
 
@@ -42,21 +42,23 @@ test('no text keeps a control character but line breaks and tabs', () => {
   );
 });
 
-test("off a terminal, each thing is told once, in plain lines that a model's text cannot escape", () => {
+test("off a terminal, each thing is told once, in plain lines that a model's text cannot escape", async () => {
   const current = { round: 1, agents: [{ name: 'builder-1', step: 2, doing: HOSTILE }], candidates: [] };
   const status = statusWith({ current, notices: [{ number: 1, text: HOSTILE }] });
-  const text = shown([status, status]);
-  expect(text).toBe(shown([status]));
+  const text = await shown([status, status]);
+  expect(text).toBe(await shown([status]));
   expect(text).toMatch(/Notice +plain\n[\s\S]*builder-1, step 2/);
   expect(text.replaceAll('\n', '')).not.toMatch(/\p{Cc}/u);
 });
 
-test('a terminal gets a live panel with the projection, and colour unless NO_COLOR is set', () => {
+test('a terminal gets a live panel with the projection, and colour unless NO_COLOR is set', async () => {
   vi.stubEnv('TERM', 'xterm');
   vi.stubEnv('NO_COLOR', '');
   const terminal = { isTTY: true, columns: 100, rows: 40 };
   const budget = { timeMs: 3_600_000, usedMs: 60_000, rounds: 9, usd: 5, usdLastsMs: 120_000, usdRunsOutFirst: true };
-  expect(shown([statusWith({ budget })], terminal)).toMatch(/1m of 1h, \$0.00 of \$5.00[\s\S]*run out in 2m/);
+  expect(await shown([statusWith({ budget, spend: { ...NO_SPEND, usd: 1 } })], terminal)).toMatch(
+    /1m of 1h, \$1.00 of \$5.00[\s\S]*run out in 2m/,
+  );
   expect(render([styled('red', 'x')], terminal)).toBe('\x1b[31mx\x1b[39m');
   vi.stubEnv('NO_COLOR', '1');
   expect(render([styled('red', 'x')], terminal)).toBe('x');
@@ -65,7 +67,7 @@ test('a terminal gets a live panel with the projection, and colour unless NO_COL
 test("the last screen sets the final check beside the search's score, and names the budget to extend", () => {
   const incumbent = { candidate: 'r1/lean', record: record(150) };
   const finalCheck = { baseline: record(210), result: record(209) };
-  const text = render(lastScreen(statusWith({ state: 'ended', stopReason: 'usd', incumbent, finalCheck })), {});
+  const text = render(lastScreen(statusWith({ state: 'ended', stopReason: 'usd', incumbent, finalCheck }), []), {});
   expect(text).toMatch(
     /dollars were spent[\s\S]*200 → 150 \(-25%\).*\nFinal check .*210.*209[\s\S]*pawl extend demo --usd/,
   );

@@ -20,3 +20,8 @@ test("a running worker takes tokens and the spec's variables, and keeps its tool
     DATABASE: 'named',
   });
 });
+
+test("a GitHub Enterprise token brings its server along, and takes the old token's place", () => {
+  const shell = { GH_TOKEN: 'new', GITHUB_SERVER_URL: 'http://127.0.0.1:2' };
+  expect(afterHandOver({ GITHUB_TOKEN: 'old' }, shell)).toEqual(shell);
+});

@@ -1,3 +1,4 @@
+import type { Rule } from '../../domain/archive.js';
 import type { CandidateLine, RoundLine, Status } from '../../domain/status.js';
 import { formatScore, formatUsd, oneLine } from '../../domain/text.js';
 import {
@@ -14,7 +15,10 @@ import { headline, settingScreen } from './screens.js';
 import { type Line, styled, table } from './terminal.js';
 
 /** Lines that are told once, and what tells them from all others. */
-type Event = [key: string, lines: Line[]];
+type Event = [key: string, lines: Line[] | (() => Promise<Line[]>)];
+
+/** What a finished round learned, which is in its archive and not in the status. */
+export type RulesOf = (status: Status, round: number) => Promise<Rule[]>;
 
 function roundLines({ round, promoted, score, summary, usd, durationMs }: RoundLine): Line[] {
   const scored = score === undefined ? '' : `, score ${formatScore(score)}`;
@@ -27,7 +31,7 @@ function roundLines({ round, promoted, score, summary, usd, durationMs }: RoundL
 }
 
 /** What belongs in the scrollback. */
-function milestones(status: Status): Event[] {
+function milestones(status: Status, rulesOf: RulesOf): Event[] {
   const { setting, baseline, notices, recent, push } = status;
   const events: Event[] = [];
   if (setting) events.push(['setting', settingScreen(status)]);
@@ -41,6 +45,8 @@ function milestones(status: Status): Event[] {
       `round ${round.round}`,
       [...roundLines(round), ...field('', ...table(round.candidates.map(candidateRow)))],
     ]);
+    const rules = async () => (await rulesOf(status, round.round)).map(({ rule }) => oneLine(rule, 300));
+    events.push([`rules ${round.round}`, async () => field('Learned', ...(await rules()))]);
   }
   for (const awaited of status.awaitingGrade) {
     events.push([`grade ${awaited.candidate}`, awaitedGrades({ ...status, awaitingGrade: [awaited] })]);
@@ -63,19 +69,19 @@ function movements(status: Status): Event[] {
     [`state ${current.round} ${state} ${waiting}`, [headline(status)]],
     ...current.agents.map(({ name, step, doing }): Event => {
       const text = `${name}${step > 0 ? `, step ${step}` : ''}: ${oneLine(doing, 160)}`;
-      return [`agent ${current.round} ${text}`, field('', text)];
+      return [`agent ${current.round} ${name} ${doing}`, field('', text)];
     }),
     ...current.candidates.map(candidate),
   ];
 }
 
 /** Turns a series of statuses into lines, each told once. It remembers no more than one status holds. */
-export function narrator({ withMovements }: { withMovements: boolean }): (status: Status) => Line[] {
+export function narrator(rulesOf: RulesOf, { withMovements }: { withMovements: boolean }) {
   let told = new Set<string>();
-  return (status) => {
-    const events = [...milestones(status), ...(withMovements ? movements(status) : [])];
+  return async (status: Status): Promise<Line[]> => {
+    const events = [...milestones(status, rulesOf), ...(withMovements ? movements(status) : [])];
     const news = events.filter(([key]) => !told.has(key));
     told = new Set(events.map(([key]) => key));
-    return news.flatMap(([, lines]) => lines);
+    return (await Promise.all(news.map(([, lines]) => (Array.isArray(lines) ? lines : lines())))).flat();
   };
 }

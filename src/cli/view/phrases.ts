@@ -8,6 +8,8 @@ import { type Line, type Span, type Style, styled } from './terminal.js';
 
 const LABEL_WIDTH = 12;
 const PATH_LENGTH = 6;
+/** Until this share of the dollars is spent, their rate says little. */
+const SHARE_TO_PROJECT_FROM = 0.05;
 
 /** A label with its lines beside it. With no lines it is left out. */
 export function field(label: string, ...lines: (Line | false | null | undefined)[]): Line[] {
@@ -40,7 +42,8 @@ export function spending({ budget, spend, rounds }: Status): string {
     .join(', ');
 }
 
-export function projection({ budget }: Status): Span | undefined {
+export function projection({ budget, spend }: Status): Span | undefined {
+  if (spend.usd < (budget?.usd ?? 0) * SHARE_TO_PROJECT_FROM) return undefined;
   if (!budget?.usdRunsOutFirst || budget.usdLastsMs === undefined) return undefined;
   return styled(
     'yellow',

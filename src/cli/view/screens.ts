@@ -104,7 +104,7 @@ function nextSteps({ id, branch, incumbent, setting, push, stopReason, state }: 
 }
 
 /** What was gained, what it cost, why it stopped and what to do next. */
-export function lastScreen(status: Status, next = nextSteps): Line[] {
+export function lastScreen(status: Status, files: string[], next = nextSteps): Line[] {
   return [
     headline(status),
     ...field('Cause', status.error?.message),
@@ -113,6 +113,7 @@ export function lastScreen(status: Status, next = nextSteps): Line[] {
     ...field('Final check', finalCheck(status)),
     ...cost(status),
     ...delivery(status),
+    ...field('Files', ...files),
     ...(status.error && status.rounds === 0 ? [] : next(status)),
   ];
 }
