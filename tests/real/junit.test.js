@@ -40,7 +40,7 @@ class TestMore:
     shadow: { 'vitest.config.js': '' },
   },
   go: {
-    setup: 'GOBIN=$PWD/bin go install gotest.tools/gotestsum@v1.12.3',
+    setup: 'GOBIN=$PWD/bin go install gotest.tools/gotestsum@v1.12.3 && go test ./calc -run none',
     run: 'bin/gotestsum ./...',
     files: {
       '.gitignore': 'bin\n',

@@ -23,7 +23,7 @@ test('`metric` reads Go benchmarks', async () => {
   };
   const run = 'go test -run none -bench . -benchmem -benchtime 10x';
   const stage = { kind: 'command', run, direction: 'minimize', metric: String.raw`([\d.]+) (ns)/op`, combine: 'sum' };
-  const [quick, slow] = await scoresOf(files, { verifier: [stage] }, work(100_000));
+  const [quick, slow] = await scoresOf(files, { setup: 'go test -run none', verifier: [stage] }, work(100_000));
   expect(quick).toBeGreaterThan(0.3);
   expect(slow).toBeGreaterThan(Math.max(300, quick));
   expect(slow).toBeLessThan(300_000);

@@ -41,7 +41,9 @@ export async function trace(commands: readonly string[], base: BaseFiles): Promi
   function resolve(word: string, cwd: string): string[] {
     const path = posix.join(cwd, word);
     if (base.paths.has(path)) return [path];
-    return path.includes('*') ? paths.filter((file) => picomatch.isMatch(file, path)) : [];
+    if (!path.includes('*')) return [];
+    const matches = picomatch(path);
+    return paths.filter((file) => matches(file));
   }
 
   /** A judge's shell script or makefile often runs the work as well. What it runs is `indirect`, and judged by name. */

@@ -81,7 +81,7 @@ function toResult({ scope, name, outcome, said, body }: Element): TestResult {
 /** The runner's one line and then its details, less what only repeats or pads. */
 function explanation(said: string, body: string): string | undefined {
   if (said === 'collection failure') return body.match(/^E {3}.*/gm)?.join('\n') ?? body;
-  const details = body.replace(/^(?:=== RUN |\s+at .*node:).*\n/gm, '').trim();
+  const details = body.replace(/^(?:=== RUN |[ \t]+at (?=.*node:)).*\n/gm, '').trim();
   const isRedundant = /^(?:failed|skipped|true)$/i.test(said) || details.split('\n', 1)[0]?.includes(said);
   return (isRedundant ? details : `${said}\n${details}`.trim()) || undefined;
 }

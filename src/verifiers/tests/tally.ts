@@ -54,9 +54,9 @@ export function tally(results: readonly TestResult[], earlier: StageContext['ear
 
   let loaded = 0;
   let credit = 0;
-  for (const { name, standsFor = `${name} >` } of counted) {
+  for (const { name, passed, standsFor = `${name} >` } of counted) {
     // A suite whose set-up failed is reported under its own name, and its tests are not.
-    const members = now.has(name) ? [] : others.filter((test) => isIn(test, standsFor));
+    const members = passed || now.has(name) ? [] : others.filter((test) => isIn(test, standsFor));
     if (members.length === 0) credit += Number(expect(name));
     else {
       // How many tests the file holds was never known, so only those that still do not pass can be counted.
