@@ -39,7 +39,9 @@ async function straysIn(files: CopyFiles, folder: string, tree: Entry, above: st
   const untracked = own.filter(
     (file) => !tree.entries.has(file.name) && !originalOf(file, original) && !isGitName(file.name),
   );
-  const kept = await ignored.among(untracked, rules);
+  // A new .gitignore that ignores itself would go on to drop the tree's own files from the next checkpoint.
+  const mayStay = ({ name }: Found) => name !== '.gitignore' || tree === EMPTY_FOLDER;
+  const kept = await ignored.among(untracked.filter(mayStay), rules);
 
   const strays: Found[][] = [];
   for (const file of own.filter((file) => !kept.has(file))) {
