@@ -75,6 +75,7 @@ test('any run of words and signs is either refused as a mistake or searched with
 test.each([
   ['the help that comes with a mistake', SYNTAX],
   ["the builder's prompt", readFileSync(packagePath('presets/math/builder.md'), 'utf8')],
+  ['the manual', readFileSync(packagePath('docs/math.md'), 'utf8')],
 ])('%s names every function, and its sample claims are true', (_, text) => {
   const outcomes = attack(text.match(/^ *(let|claim) .*$/gm).join('\n'));
   expect(outcomes.length).toBeGreaterThan(1);

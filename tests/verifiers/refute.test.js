@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { compile } from '../../scripts/build.js';
 import { parseSpec } from '../../src/spec/index.js';
+import { installLineIfMissing } from '../../src/verifiers/own-program.js';
 import { startVerifier } from '../support/verifier.js';
 
 await compile();
@@ -59,4 +60,9 @@ test('a search that is cut short is no answer at all', async () => {
     status: 'unscored',
     summary: 'The search timed out.',
   });
+});
+
+test('a solver that is not installed gets the line that installs it', () => {
+  expect(installLineIfMissing('z3-solver')).toBeUndefined();
+  expect(installLineIfMissing('no-such-solver')).toMatch(/^npm install .* no-such-solver$/);
 });
