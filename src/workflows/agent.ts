@@ -87,6 +87,10 @@ class Hands implements Part {
     this.show('thinking');
   }
 
+  onCharge(): void {
+    this.member.touch();
+  }
+
   async act(calls: ToolCall[]): Promise<Acted | undefined> {
     const { made } = this;
     const answers: Answered[] = [];

@@ -13,6 +13,9 @@ import { oneLine } from '../domain/text.js';
 /** A worker answers its own queue at once, since commands wait their turn inside the activity. */
 const HOST_IS_GONE_MS = 8000;
 
+/** A worker that dies with a task in hand holds it up for this long. A busy one must be able to replay a history in it. */
+export const WORKFLOW_TASK_TIMEOUT = '8s';
+
 /** Activities, with a summary for the timeline. Commands have their own time-outs; a dead worker shows by its silence. */
 export function activities(summary: string, options?: Partial<ActivityOptions>): Activities {
   return proxyActivities<Activities>({
@@ -60,7 +63,7 @@ export class Affinity {
 /** Far below the server's limits, since a long history is slow to replay after a crash. */
 export function historyIsLong(): boolean {
   const { historyLength, historySize, continueAsNewSuggested } = workflowInfo();
-  return continueAsNewSuggested || historyLength > 1500 || historySize > 4 * 2 ** 20;
+  return continueAsNewSuggested || historyLength > 800 || historySize > 4 * 2 ** 20;
 }
 
 /** Working copies are only a cache, so one that cannot be removed is left for `pawl gc`. */

@@ -24,7 +24,7 @@ export class Member {
       if (this.describe)
         await episode.signal(progressSignal, { workflowId, ...this.describe(), wait, children: [...children] });
     };
-    this.steering = new Steering(control, stopsAt, (urgent) => this.relay.touch(urgent));
+    this.steering = new Steering(control, stopsAt, (urgent) => (urgent ? this.relay.touch(true) : this.touch()));
     // The episode cannot continue-as-new under an open round, so reports thin out as the round grows old.
     this.relay = new Relay(report, () => Math.max(MIN_REPORT_DELAY_MS, (Date.now() - control.openedAt) / 100));
     setHandler(controlSignal, (next) => this.follow(next), {
@@ -32,9 +32,9 @@ export class Member {
     });
   }
 
-  /** Tells the episode soon that `describe` has changed. */
-  touch(urgent = false): void {
-    this.relay.touch(urgent);
+  /** Tells the episode soon that `describe` has changed; in a pause at once, since the worker may be about to end. */
+  touch(): void {
+    this.relay.touch(this.steering.control.paused);
   }
 
   /** What has begun to stop goes on stopping, even if the budget is then extended. */
@@ -42,6 +42,7 @@ export class Member {
     const { number, order } = this.steering.control;
     if (next.number > number)
       this.steering.control = { ...next, order: reaches(order, next.order) ? order : next.order };
+    if (next.paused) this.touch();
   }
 }
 

@@ -31,6 +31,7 @@ export interface Part {
   /** The tool that ends the conversation. Without one, a reply with no tool call does. */
   endsWith?: string;
   beforeCall(): void;
+  onCharge(): void;
   /** Undefined if it was stopped on the way. */
   act(calls: ToolCall[]): Promise<Acted | undefined>;
 }
@@ -113,6 +114,7 @@ export class Loop {
         ? { usd: reservation(tokens, maxTokens, role, cacheTtlOf(role)) }
         : { usd: costOf(answer.usage, role.price), ...answer.usage };
     conversation.spend = addSpend(conversation.spend, { ...NO_SPEND, ...charge, calls: 1 });
+    part.onCharge();
     if (answer.kind === 'wait') {
       const waitMs = Math.max(answer.retryAfterMs ?? 0, backoffMs(conversation.waits++));
       await steering.sleep({ reason: answer.reason, forModel: true }, waitMs);

@@ -21,7 +21,7 @@ import {
 import { addSpend } from '../domain/money.js';
 import type { Status, StopReason } from '../domain/status.js';
 import { plural } from '../domain/text.js';
-import { activities, historyIsLong } from './calls.js';
+import { activities, historyIsLong, WORKFLOW_TASK_TIMEOUT } from './calls.js';
 import { Helm } from './helm.js';
 import { round } from './round.js';
 import { extendEpisode, startEpisode, verifyAside } from './start.js';
@@ -63,7 +63,7 @@ async function runRounds(helm: Helm, course: Underway): Promise<StopReason> {
     helm.refresh();
     if (historyIsLong() && !course.stopped) {
       await helm.drain();
-      await makeContinueAsNewFunc<typeof episode>({ workflowTaskTimeout: '5s' })(null, course);
+      await makeContinueAsNewFunc<typeof episode>({ workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT })(null, course);
     }
 
     const next = whatNext(course, Date.now());

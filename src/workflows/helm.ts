@@ -98,7 +98,8 @@ export class Helm {
     }
     const state = course.paused ? 'paused' : waits.length > 0 ? 'waiting' : 'running';
     if (state === 'waiting' && this.shownState !== state) this.courier.announce('waiting');
-    this.relay.touch(state !== this.shownState);
+    // A paused episode may soon have no worker, so what it has to tell cannot wait.
+    this.relay.touch(course.paused || state !== this.shownState);
     this.shownState = state;
   }
 
@@ -145,8 +146,9 @@ export class Helm {
     if (course.outbox.length > 0) await this.courier.flush();
     if (course.inbox.length > 0)
       notice(course, 'A message came too late for the orchestrator. `pawl extend` would deliver it.');
-    await this.steering.insist(() => this.bulletin.post(this.status(), true));
-    return this.status();
+    const status = this.status();
+    await this.steering.insist(() => this.bulletin.post(status, true));
+    return status;
   }
 
   private read(name: SignalName, input: unknown) {

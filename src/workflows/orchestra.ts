@@ -88,6 +88,10 @@ export class Orchestra implements Part {
     this.member.touch();
   }
 
+  onCharge(): void {
+    this.member.touch();
+  }
+
   async act(calls: ToolCall[]): Promise<Acted | undefined> {
     const { ledger, member, crew } = this;
     ledger.heard = ledger.messages.length;

@@ -8,7 +8,7 @@ import {
 } from '@temporalio/workflow';
 import { type Control, type Order, type Progress, reaches, readClock, type Wait } from '../domain/control.js';
 import { oneLine } from '../domain/text.js';
-import { timeoutOf } from './calls.js';
+import { timeoutOf, WORKFLOW_TASK_TIMEOUT } from './calls.js';
 
 /** Between Pawl's own workflows: `control` goes down, `progress` goes up to the episode. */
 export const controlSignal = defineSignal<[Control]>('control');
@@ -110,8 +110,7 @@ export class Steering {
       workflowId,
       args: [{ ...input, control: handed() }],
       staticSummary: oneLine(summary, 160),
-      // A worker that dies with a task in hand holds it up for this long.
-      workflowTaskTimeout: '5s',
+      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
     });
     const forward = async () => {
       for (;;) {

@@ -38,7 +38,7 @@ describe('intervene', () => {
       const texts = [0, 1, 2, 3].map((index) => `Message ${seen.round}.${index}`);
       sent.push(...texts);
       // Refused signals cost nothing but history.
-      const noise = Array.from({ length: 300 }, () =>
+      const noise = Array.from({ length: 200 }, () =>
         pawl.client.workflow.getHandle(seen.episode).signal('unlock', 'x'),
       );
       await Promise.all(noise);
@@ -46,8 +46,8 @@ describe('intervene', () => {
       return endRound();
     };
     const episode = await pawl.run({
-      spec: { budget: { rounds: 7 } },
-      script: play((round) => (round < 7 ? [chatter] : [])),
+      spec: { budget: { rounds: 5 } },
+      script: play((round) => (round < 5 ? [chatter] : [])),
     });
 
     const { events } = await episode.handle.fetchHistory();

@@ -196,13 +196,13 @@ describe('a long conversation', () => {
     const first = [bash('head -c 4000000 /dev/urandom | base64'), bash('head -c 100000 /dev/zero')];
     const builder = (seen) =>
       first[seen.step] ??
-      (seen.step < 135 ? call('write', { path: 'value.txt', content: `${seen.step}\n` }) : say('Done\0.'));
+      (seen.step < 75 ? call('write', { path: 'value.txt', content: `${seen.step}\n` }) : say('Done\0.'));
     const episode = await pawl.run({ script: play([[...once[0], endRound()]], { builder }) });
     const { events } = await pawl.client.workflow.getHandle(`${episode.id}/round-1/builder-1`).fetchHistory();
 
     expect(events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId).not.toBe('');
     expect(episode.asked('builder')[2].bytes).toBeLessThan(70_000);
-    expect(episode.final.incumbent.record.score).toBe(134);
+    expect(episode.final.incumbent.record.score).toBe(74);
     expect(await episode.archived(1, 'reports/r1-builder-1.md')).toBe('Done\0.');
   });
 });

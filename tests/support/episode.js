@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdtemp, readFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { openHost } from '../../src/episode/host.js';
 import { readRound } from '../../src/episode/stored.js';
@@ -86,13 +87,12 @@ export function useEpisodes({ env = {}, standIn: standInOptions } = {}) {
       world.worker = await startWorker({
         host: world.host,
         connectionOptions: world.server.connectionOptions,
-        identity: 'test',
-        namespace: 'default',
       });
     },
   };
 
   beforeAll(async () => {
+    Runtime.install({ logger: new DefaultLogger(process.env.PAWL_TEST_LOG ?? 'ERROR') });
     world.home = await mkdtemp(join(tmpdir(), 'pawl-'));
     const script = (seen) => scripts.get(seen.episode)(seen);
     [world.server, world.standIn] = await Promise.all([
@@ -106,8 +106,6 @@ export function useEpisodes({ env = {}, standIn: standInOptions } = {}) {
     world.worker = await startWorker({
       host: world.host,
       connectionOptions: world.server.connectionOptions,
-      identity: 'test',
-      namespace: 'default',
     });
   });
 
