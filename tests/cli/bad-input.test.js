@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { newUser, until } from '../support/cli.js';
-import { git, temporaryFolder } from '../support/repository.js';
+import { git, temporaryFolder, writeFiles } from '../support/repository.js';
 import { counter, specOf } from './counter.js';
 
 test.each([
@@ -50,6 +50,17 @@ test('what only a worker can refuse exits 2 before any spending, and leaves the 
   expect(await refusal({ repo: unborn })).toMatch(/no commit/);
   expect(await refusal({ verifier: 'no-such-program' })).toContain('no-such-program');
   expect(await refusal({ verifier: 'true' })).toMatch(/nothing to do/i);
+  expect(await refusal({}, { PAWL_STORE: join(folder, 'other') })).toContain('Set PAWL_STORE as it was');
   expect(model.requests).toEqual([]);
   expect(await json(['run', '--id', 'same'])).toMatchObject({ state: 'ended', rounds: 2 });
+});
+
+test.runIf(process.platform === 'linux')('a sandbox that cannot start exits 2 and leaves nothing running', async () => {
+  const { pawl, env, model, processes } = await counter();
+  const bin = await temporaryFolder();
+  await writeFiles(bin, { bwrap: { executable: '#!/bin/sh\necho "bwrap: No permissions" >&2; exit 1\n' } });
+  const { exitCode, stderr } = await pawl(['run'], { env: { PATH: `${bin}:${env.PATH}` } });
+  expect({ exitCode, stderr }).toEqual({ exitCode: 2, stderr: expect.stringContaining('No permissions') });
+  expect(model.requests).toEqual([]);
+  await until(() => !processes().worker && !processes().server);
 });

@@ -1,5 +1,5 @@
-import { expect, test } from 'vitest';
-import { fault } from '../../src/stand-in/index.js';
+import { expect, onTestFinished, test } from 'vitest';
+import { fault, startStandIn } from '../../src/stand-in/index.js';
 import { until } from '../support/cli.js';
 import { counter, gate, raise, raiseAfter } from './counter.js';
 
@@ -56,13 +56,14 @@ test('after kill -9 readers start nothing, and stop still ends the episode', asy
 });
 
 test('a key that is fixed reaches the worker that is already running', async () => {
-  const script = (seen) => (seen.headers['x-api-key'] === 'new-key' ? raise(seen) : fault(401));
-  const { pawl, json, processes } = await counter({ script, spec: { budget: { rounds: 1 } } });
+  const renewed = await startStandIn({ script: raise, key: 'new-key' });
+  onTestFinished(renewed.close);
+  const { pawl, json, processes } = await counter({ script: () => fault(401), spec: { budget: { rounds: 1 } } });
   const revoked = pawl(['run', '--id', 'night']);
   await until(() => revoked.printed().includes('night is waiting'));
   expect(processes().worker).toBeDefined();
 
-  const fixed = await json(['run', '--id', 'night'], { env: { ANTHROPIC_API_KEY: 'new-key' } });
+  const fixed = await json(['run', '--id', 'night'], { env: renewed.env });
   expect(fixed).toMatchObject({ state: 'ended', incumbent: { record: { score: 2 } } });
   expect((await revoked).exitCode).toBe(0);
 });

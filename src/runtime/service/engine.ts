@@ -1,8 +1,10 @@
 import { hostname } from 'node:os';
 import type { Client } from '@temporalio/client';
+import { BadInput } from '../../domain/errors.js';
 import type { Status } from '../../domain/status.js';
 import type { Host } from '../../episode/host.js';
 import { adoptCredentials } from '../credentials.js';
+import { storeLocation } from '../open-store.js';
 import { outsideServer, type Target } from '../outside.js';
 import type { Places } from '../places.js';
 import { type Server, type ServerOptions, startServer } from '../server.js';
@@ -41,6 +43,12 @@ export class Engine {
 
   async provide(needs: Needs): Promise<Grant> {
     const { home, env } = this.places;
+    const store = storeLocation(this.places);
+    if (needs.store && needs.store !== store) {
+      throw new BadInput(
+        `The worker of ${home} uses the store ${store}. Set PAWL_STORE as it was, or use another PAWL_HOME.`,
+      );
+    }
     const adopted = adoptCredentials(env, needs.credentials ?? {});
     if (needs.worker) {
       const wasWorking = this.working !== undefined;

@@ -18,6 +18,8 @@ export interface Needs {
   /** The episode that the command is about to start or steer. */
   episode?: string;
   credentials?: Variables;
+  /** Where the command will look for what the worker stores. */
+  store?: string;
 }
 
 /** A lease keeps the service up for as long as its connection is open, which even `kill -9` cannot outlast. */
