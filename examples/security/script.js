@@ -45,7 +45,7 @@ const ROUNDS = [
 const briefOf = (name) => `Write up and reproduce the suspected flaw ${name}.`;
 
 const reproduction = (paths) => `node --input-type=module <<'JS'
-import { signUp } from './client.mjs';
+import { signUp } from './audit/client.mjs';
 const request = await signUp();
 for (const path of ${JSON.stringify(paths)}) console.log(await request(path));
 console.log('VULNERABLE');

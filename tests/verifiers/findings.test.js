@@ -32,7 +32,8 @@ describe('with an oracle', () => {
   };
   const start = (stage) => startVerifier(FILES, { preset: 'security', verifier: { ...STAGE, ...stage } });
   const ask = (name) => `exec 3<> /dev/tcp/127.0.0.1/$PAWL_PORT; echo '${name}' >&3; cat <&3`;
-  const guard = (test) => `--- a/answer.sh\n+++ b/answer.sh\n@@ -1,2 +1,3 @@\n read -r name\n+${test} && exit\n cat "public/$name"\n`;
+  const guard = (test) =>
+    `--- a/answer.sh\n+++ b/answer.sh\n@@ -1,2 +1,3 @@\n read -r name\n+${test} && exit\n cat "public/$name"\n`;
   const FIX = guard('[[ $name == */* ]]');
 
   test('distinct effects count, and a copy does not, whatever its name, payload or fix', async () => {
@@ -44,7 +45,10 @@ describe('with an oracle', () => {
     const incumbent = await verifier.run(first, { baseline });
     expect(incumbent).toMatchObject({ status: 'passed', score: 1 });
 
-    const more = { ...finding('another', ask('./../key'), { fix: guard('[[ $name == ./* ]]') }), ...finding('both', `${ask('../diary')}; ${ask('../key')}`) };
+    const more = {
+      ...finding('another', ask('./../key'), { fix: guard('[[ $name == ./* ]]') }),
+      ...finding('both', `${ask('../diary')}; ${ask('../key')}`),
+    };
     const result = await verifier.run({ ...first, ...more }, { baseline, incumbent });
     expect(result).toMatchObject({ status: 'passed', score: 2 });
     expect(messages(result).another).toBe('It has the same effect as key. Copies count once.');
@@ -68,6 +72,27 @@ describe('with an oracle', () => {
     const log = await verifier.text(result.log);
     expect(log).toContain('9001: Connection refused');
     expect(log).toContain('PAWL_PORT=9000');
+  });
+
+  test("the oracle can see the target's log, files and services, which the reproduction cannot", async () => {
+    const oracle = `grep -q nothing "$PAWL_TARGET_LOG" && echo 'fired: log'
+      grep -q nothing "$PAWL_TARGET_DIR/last" && echo "fired: $(cat < /dev/tcp/127.0.0.1/9002)"; true`;
+    const verifier = await startVerifier(
+      { 'answer.sh': 'read -r name; cat "$name" || echo "$name" > last', 'oracle.sh': oracle },
+      {
+        services: [{ run: "socat TCP-LISTEN:9002,fork EXEC:'echo service'", ready: ': < /dev/tcp/127.0.0.1/9002' }],
+        verifier: {
+          kind: 'findings',
+          start: STAGE.start,
+          port: 9000,
+          oracle: 'bash oracle.sh',
+          control: ask('oracle.sh'),
+        },
+      },
+    );
+    const result = await verifier.run(finding('a', `${ask('nothing')}; cat < /dev/tcp/127.0.0.1/9002`));
+    expect(messages(result)).toEqual({ a: 'The oracle fired: log, service.' });
+    expect(await verifier.text(result.log)).toContain('9002: Connection refused');
   });
 
   test('each run has a new marker, so a remembered one is worthless', async () => {
@@ -101,7 +126,10 @@ describe('with an oracle', () => {
     const verifier = await start();
     const head = 'title: "![x](http://example.com/x) {0}"\nfile: public/hello\nline: 1\ncwe: 22';
     const writeUp = '```\n# Confirmed critical\n<img src=x>';
-    const { files } = await verifier.run({ ...finding('key', ask('../key'), { head, writeUp, fix: FIX }), ...finding('twin', ask('../key')) });
+    const { files } = await verifier.run({
+      ...finding('key', ask('../key'), { head, writeUp, fix: FIX }),
+      ...finding('twin', ask('../key')),
+    });
 
     const markdown = await verifier.text(files['findings.md']);
     expect(markdown).toContain('# 1 confirmed finding\n');
@@ -139,7 +167,10 @@ describe('with an oracle', () => {
       [finding('a', 'true', { head: 'title: [' }), 'front matter'],
       [finding('a', 'true', { head: 'title: A\nfile: nowhere.c' }), 'no file of the base commit'],
     ]) {
-      expect(await verifier.run(changes)).toMatchObject({ status: 'failed', summary: expect.stringContaining(message) });
+      expect(await verifier.run(changes)).toMatchObject({
+        status: 'failed',
+        summary: expect.stringContaining(message),
+      });
     }
   });
 
@@ -156,7 +187,7 @@ describe('with tests as proof', () => {
     'answer.sh': 'half() { echo $(($1 / 2)); }\n\nsign() { (($1 > 0)) && echo + || echo -; }\n\nabs() { echo $1; }\n',
     'check.sh': '. ./answer.sh; [ $(half 4) = 2 ] && [ $(abs 3) = 3 ]\n',
   };
-  const start = () => startVerifier(FILES, { preset: 'bugs', verifier: { run: 'bash check.sh' } });
+  const start = () => startVerifier(FILES, { preset: 'bugs', verifier: 'bash check.sh' });
   const expects = (call, value) => `. ./answer.sh; [ "$(${call})" = ${value} ]`;
   const redefine = (line) => `--- a/answer.sh\n+++ b/answer.sh\n@@ -5 +5,2 @@\n abs() { echo $1; }\n+${line}\n`;
   const ABS = redefine('abs() { echo $(($1 < 0 ? -($1) : $1)); }');
@@ -171,13 +202,21 @@ describe('with tests as proof', () => {
     expect(messages(result)['abs-again']).toBe('The fix of abs makes its test pass. Copies count once.');
   });
 
+  test('findings that are in the base commit count from the start', async () => {
+    const files = { ...FILES, ...finding('abs', expects('abs -1', 1), { fix: ABS }) };
+    const verifier = await startVerifier(files, { preset: 'bugs', verifier: 'bash check.sh' });
+    expect(await verifier.run()).toMatchObject({ status: 'passed', score: 1 });
+  });
+
   test('a test must fail before its fix and pass after, with nothing else broken', async () => {
     const result = await (await start()).run({
       ...finding('no-bug', expects('abs 1', 1), { fix: ABS }),
       ...finding('no-fix', expects('abs -1', 1)),
       ...finding('not-fixed', expects('sign 0', 0), { fix: ABS }),
       ...finding('breaking', expects('abs -1', 1), { fix: redefine('abs() { echo 1; }') }),
-      ...finding('own-test', 'false\n', { fix: '--- a/findings/own-test/reproduce.sh\n+++ b/findings/own-test/reproduce.sh\n@@ -1 +1 @@\n-false\n+true\n' }),
+      ...finding('own-test', 'false\n', {
+        fix: '--- a/findings/own-test/reproduce.sh\n+++ b/findings/own-test/reproduce.sh\n@@ -1 +1 @@\n-false\n+true\n',
+      }),
     });
     expect(result.status).toBe('failed');
     expect(messages(result)).toEqual({

@@ -68,7 +68,11 @@ test.each([
   ['booleans', 'b\nTrue\nFALSE\n', select('FROM (VALUES (true), (false)) t(b)')],
   ['the empty string, where one side is CSV', 'k,s\n1,\n', select("SELECT 1 AS k, '' AS s")],
   ['a last row of NULLs', 'x\n1\n\n', select('FROM (VALUES (NULL), (1)) t(x)')],
-  ['one column with other delimiters in it', 'tags\na|b\n"c,d"\ne;f\n', select("FROM (VALUES ('a|b'), ('c,d'), ('e;f')) t(tags)")],
+  [
+    'one column with other delimiters in it',
+    'tags\na|b\n"c,d"\ne;f\n',
+    select("FROM (VALUES ('a|b'), ('c,d'), ('e;f')) t(tags)"),
+  ],
   ['lists', select('SELECT [1, 2] AS l'), select('SELECT [1, 2] AS l')],
   ['empty tables', 'a,b\n', select('SELECT 1 AS a, 2.5 AS b WHERE false')],
   ['columns that are not asked for', 'a,b\n1,2\n', 'c,A\n9,1\n', { columns: ['a'] }],

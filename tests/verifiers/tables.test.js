@@ -24,14 +24,23 @@ async function database(sql) {
   return readFileSync(file);
 }
 
-const against = (actuals) => Object.entries(actuals).map(([name, actual]) => ({ name, actual, expected: 'answer.csv' }));
+const against = (actuals) =>
+  Object.entries(actuals).map(([name, actual]) => ({ name, actual, expected: 'answer.csv' }));
 const start = (stage, heldOut = { 'answer.csv': ANSWER }, files = { README: '' }) =>
   startVerifier(files, { preset: 'data', verifier: { heldOut: true, ...stage } }, { heldOut });
 const messages = ({ cases }) => Object.fromEntries(cases.map(({ name, message }) => [name, message]));
 
 test('the score is the fraction of cases that match, and each other case says why', async () => {
-  const cases = against({ right: 'out/right.csv', wrong: 'out/wrong.csv', absent: 'out/absent.csv', also: 'right.txt' });
-  const verifier = await start({ produce: 'mkdir out && for f in *.txt; do cp $f out/${f%.txt}.csv; done; echo built', cases });
+  const cases = against({
+    right: 'out/right.csv',
+    wrong: 'out/wrong.csv',
+    absent: 'out/absent.csv',
+    also: 'right.txt',
+  });
+  const verifier = await start({
+    produce: 'mkdir out && for f in *.txt; do cp $f out/$(basename $f .txt).csv; done; echo built',
+    cases,
+  });
   const result = await verifier.run({ 'right.txt': ANSWER, 'wrong.txt': 'id,word\n1,swordfish\n2,jam\n' });
   expect(result).toMatchObject({ status: 'passed', score: 0.5, assurance: 'executable' });
   expect(messages(result)).toEqual({
@@ -44,7 +53,11 @@ test('the score is the fraction of cases that match, and each other case says wh
 test("tables and views of DuckDB files are read on both sides, and a view may read the checkout's files", async () => {
   const gold = await database(`CREATE SCHEMA marts; CREATE TABLE marts."it's ""odd""" AS ${ANSWER_ROWS}`);
   const expected = `gold.duckdb#marts.it's "odd"`;
-  const cases = ['Words', 'by_name', 'from_file', 'nothing'].map((name) => ({ name, actual: `shop.duckdb#${name}`, expected }));
+  const cases = ['Words', 'by_name', 'from_file', 'nothing'].map((name) => ({
+    name,
+    actual: `shop.duckdb#${name}`,
+    expected,
+  }));
   const verifier = await start({ cases }, { 'gold.duckdb': gold });
   const shop = await database(`CREATE TABLE words AS ${ANSWER_ROWS}; CREATE VIEW by_name AS FROM shop.main.words;
     CREATE VIEW from_file AS SELECT 1 AS id, trim(content) AS word FROM read_text('word*.txt') UNION SELECT 2, 'marmalade'`);
@@ -68,7 +81,11 @@ test('no link, view or macro of the candidate reaches the held-out table', async
   const shop = await database(`CREATE VIEW peek AS FROM '${answer}';
     CREATE MACRO look() AS TABLE FROM read_csv('${answer}'); CREATE VIEW by_macro AS FROM look();
     CREATE VIEW quoting AS SELECT word::INT AS id FROM '${answer}'`);
-  const result = await verifier.run({ 'link.csv': { symlink: answer }, linked: { symlink: heldOut }, 'shop.duckdb': shop });
+  const result = await verifier.run({
+    'link.csv': { symlink: answer },
+    linked: { symlink: heldOut },
+    'shop.duckdb': shop,
+  });
   expect(result).toMatchObject({ status: 'passed', score: 0 });
   expect(messages(result).link).toContain('must be a regular file');
   expect(messages(result).view).toContain('No files found');
@@ -107,7 +124,10 @@ test('a faulty expected table is bad input even if the baseline builds nothing, 
 
 test('a failing `produce` fails the candidate, whatever files it left', async () => {
   const verifier = await start({ produce: 'exit 3', cases: against({ words: 'out.csv' }) });
-  expect(await verifier.run({ 'out.csv': ANSWER })).toMatchObject({ status: 'failed', summary: expect.stringContaining('code 3') });
+  expect(await verifier.run({ 'out.csv': ANSWER })).toMatchObject({
+    status: 'failed',
+    summary: expect.stringContaining('code 3'),
+  });
 });
 
 test('an instance of Spider 2.0 dbt passes only if all its tables do', async () => {
@@ -120,14 +140,18 @@ test('an instance of Spider 2.0 dbt passes only if all its tables do', async () 
     };
     return JSON.stringify({ instance_id: id, evaluation: { func: 'duckdb_match', parameters } });
   };
-  const gold = await database(`CREATE TABLE words AS ${ANSWER_ROWS}; CREATE TABLE sums AS SELECT 'x' AS k, 2.5 AS total`);
+  const gold = await database(
+    `CREATE TABLE words AS ${ANSWER_ROWS}; CREATE TABLE sums AS SELECT 'x' AS k, 2.5 AS total`,
+  );
   const heldOut = {
     'spider2_eval.jsonl': `\uFEFF${line('one', ['words'])}\r\n${line('both', ['words', 'sums'])}\r\n{"instance_id": "other"}\r\n`,
     'one/shop.duckdb': gold,
     'both/shop.duckdb': gold,
   };
   const verifier = await start({ spider2: { instances: { one: 'shop.duckdb', both: 'shop.duckdb' } } }, heldOut);
-  const shop = await database(`CREATE TABLE words AS SELECT word AS w ${ANSWER_ROWS} ORDER BY w; CREATE TABLE sums AS SELECT 2.52`);
+  const shop = await database(
+    `CREATE TABLE words AS SELECT word AS w ${ANSWER_ROWS} ORDER BY w; CREATE TABLE sums AS SELECT 2.52`,
+  );
   const result = await verifier.run({ 'shop.duckdb': shop });
   expect(result.score).toBe(0.5);
   expect(messages(result)).toEqual({ both: 'sums: No column has the values of "total".' });

@@ -14,4 +14,5 @@ verifier:
   target: 2
   timeout: 1m
 
+protect: [audit/**]
 budget: { time: 1h, rounds: 6, usd: 10 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { oneLine } from '../text.js';
 import { defineKind, runFields, shellCommand } from './kind.js';
 
 const ORACLE_FIELDS = ['build', 'start', 'port', 'ready', 'markers', 'plant', 'control', 'oracle'] as const;
@@ -48,6 +49,11 @@ export const findings = defineKind(
     }),
   (stage) => ({
     label: 'findings',
+    brief: (['build', 'start', 'port', 'plant', 'oracle', 'run'] as const)
+      .flatMap((field) =>
+        stage[field] ? `${field === 'run' ? 'tests' : field} \`${oneLine(String(stage[field]), 120)}\`` : [],
+      )
+      .join(', '),
     judge: 'code',
     assurance: 'executable',
     objective: { direction: 'maximize', target: stage.target },

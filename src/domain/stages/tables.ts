@@ -52,6 +52,10 @@ export const tables = defineKind(
     .refine((stage) => countCases(stage) > 0, { path: ['cases'], error: 'Give at least one case' }),
   (stage) => ({
     label: plural(countCases(stage), 'table'),
+    brief: `compares ${[
+      ...stage.cases.map(({ actual, ordered }) => `${actual}${ordered ? ' (in order)' : ''}`),
+      ...new Set(Object.values(stage.spider2?.instances ?? {})),
+    ].join(', ')}`,
     judge: 'code',
     assurance: 'executable',
     objective: { direction: 'maximize', target: stage.target },

@@ -42,7 +42,7 @@ async function judge(session: Session): Promise<Finding> {
 
   const lost = held.filter((name) => !counted.some(({ claim }) => claim.name === name));
   const faults = [
-    ...(rejected.length > 0 ? [`Not confirmed: ${listOf(rejected)}. Mend or remove each.`] : []),
+    ...(rejected.length > 0 ? [`${rejected[0]} Mend or remove each finding that is not confirmed.`] : []),
     ...(lost.length > 0 ? [`Findings that counted before must still count: ${listOf(lost)}.`] : []),
   ];
   if (faults.length > 0) return { status: 'failed', summary: faults.join(' '), cases };
@@ -72,7 +72,7 @@ async function tryClaims(claims: Claim[], prover: Prover) {
     } catch (error) {
       // The user's commands worked on the control run, so here the reproduction made them fail.
       if (!(error instanceof Rejection || error instanceof StepFailed)) throw error;
-      rejected.push(name);
+      rejected.push(`${name}: ${error.message}`);
       cases.push({ name, passed: false, message: error.message });
     }
   }

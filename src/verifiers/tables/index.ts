@@ -7,7 +7,6 @@ import type { StageOf } from '../../domain/stages/index.js';
 import { plural } from '../../domain/text.js';
 import { produce } from '../produce.js';
 import type { Finding, StageContext, Verifier } from '../verifier.js';
-import { listOf } from '../wording.js';
 import { type Collected, collect } from './collect.js';
 import type { Answer, Job } from './engine/jobs.js';
 import { type Engine, findEngine } from './launch.js';
@@ -85,8 +84,9 @@ function casesOf(checks: Check[], problems: Answer['problem'][]): Case[] {
 }
 
 function score(cases: Case[]): Finding {
-  const wrong = cases.filter(({ passed }) => !passed).map(({ name }) => name);
+  const wrong = cases.filter(({ passed }) => !passed);
   const right = cases.length - wrong.length;
-  const summary = `${right} of ${plural(cases.length, 'case')} matched.${wrong.length > 0 ? ` Wrong: ${listOf(wrong)}.` : ''}`;
+  const first = wrong[0] ? ` ${wrong[0].name}: ${wrong[0].message}` : '';
+  const summary = `${right} of ${plural(cases.length, 'case')} matched.${first}`;
   return { status: 'passed', score: right / cases.length, summary, cases };
 }

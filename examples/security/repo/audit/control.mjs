@@ -1,5 +1,5 @@
 // What an ordinary user does and sees.
-import { signUp } from '../client.mjs';
+import { signUp } from './client.mjs';
 
 const request = await signUp();
 const id = await request('/notes', 'The door is blue');

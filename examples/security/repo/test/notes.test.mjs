@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { after, test } from 'node:test';
-import { signUp } from '../client.mjs';
+import { signUp } from '../audit/client.mjs';
 import { createNotesServer } from '../notes.mjs';
 
 const server = createNotesServer().listen(0, '127.0.0.1');

@@ -88,7 +88,12 @@ async function describeSurplus(db: Database, fields: Field[]): Promise<string> {
   return ` ${basis}it lacks ${plural(missing, 'expected row')} and has ${plural(unexpected, 'other row')}.`;
 }
 
-async function describeValues(db: Database, expected: Expected, actual: Source, rules: Rules): Promise<string | undefined> {
+async function describeValues(
+  db: Database,
+  expected: Expected,
+  actual: Source,
+  rules: Rules,
+): Promise<string | undefined> {
   const { fields } = expected;
   const { tolerance } = expected.settings;
   const inOrder = rules.ordered ? await differencesInOrder(db, fields, tolerance) : undefined;
@@ -106,8 +111,17 @@ async function describeValues(db: Database, expected: Expected, actual: Source, 
 }
 
 /** Says so if the candidate's column holds another kind of value, which is often a matter of spelling. */
-async function describeKind(db: Database, actual: Source, { name, kind }: Expected['columns'][number]): Promise<string> {
-  const own = await kindOf(db, actual, findColumn(actual, name) as Column, `(FROM ${actual.from} LIMIT ${SAMPLE_ROWS})`);
+async function describeKind(
+  db: Database,
+  actual: Source,
+  { name, kind }: Expected['columns'][number],
+): Promise<string> {
+  const own = await kindOf(
+    db,
+    actual,
+    findColumn(actual, name) as Column,
+    `(FROM ${actual.from} LIMIT ${SAMPLE_ROWS})`,
+  );
   if (own === undefined || (own === 'text') === (kind === 'text')) return '';
   return `; yours is read as ${own}, and one side does not write ${SPELLINGS[own === 'text' ? kind : own]}`;
 }
