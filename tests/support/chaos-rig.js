@@ -1,0 +1,114 @@
+import { randomInt, randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { defaultPayloadConverter } from '@temporalio/common';
+import getPort, { portNumbers } from 'get-port';
+import { onTestFinished } from 'vitest';
+import { readRound } from '../../src/episode/stored.js';
+import { clientFor, isOutage } from '../../src/runtime/client.js';
+import { startServer } from '../../src/runtime/server.js';
+import { startStandIn } from '../../src/stand-in/index.js';
+import { Blobs } from '../../src/store/blobs.js';
+import { FolderStore } from '../../src/store/folder.js';
+import { newUser, until } from './cli.js';
+import { makeRepository } from './repository.js';
+import { SCORED } from './scripts.js';
+
+/** Below the ports that the system hands out, so that no connection takes it while the server is dead. */
+const steadyPort = () => getPort({ port: portNumbers(randomInt(12_000, 30_000), 32_000), host: '127.0.0.1' });
+
+async function throughOutages(call) {
+  for (; ; await sleep(100)) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!isOutage(error)) throw error;
+    }
+  }
+}
+
+/**
+ * A server and `pawl worker` as processes of their own, each of which can be killed alone, and one episode on them.
+ * `workerHome` puts the worker's data elsewhere than the server's.
+ */
+export async function startRig({ script, files = SCORED.files, spec, workerHome, standIn }) {
+  const id = 'trial';
+  const model = await startStandIn({ script, keepRequests: false, ...standIn });
+  const port = await steadyPort();
+  const address = `127.0.0.1:${port}`;
+  const user = await newUser({ ...model.env, TEMPORAL_ADDRESS: address, ...(workerHome && { PAWL_HOME: workerHome }) });
+  const home = workerHome ?? user.home;
+  const store = new FolderStore(join(home, 'store'));
+  const repo = makeRepository(files);
+  const client = clientFor({ connectionOptions: { address } });
+  const handle = client.workflow.getHandle(id);
+  const running = {};
+
+  const rig = {
+    id,
+    home,
+    store,
+    blobs: new Blobs(store),
+    repo,
+    model,
+    client,
+    pawl: user.pawl,
+    workerPid: () => running.worker.pid,
+
+    /** `kill -9` of 'worker', 'server' or both. */
+    async kill(...victims) {
+      const deaths = victims.map((victim) => {
+        const { [victim]: dying } = running;
+        delete running[victim];
+        if (victim === 'server') return dying?.stop();
+        dying?.kill('SIGKILL');
+        return dying;
+      });
+      await Promise.all(deaths);
+    },
+
+    /** Starts whatever is dead, and does nothing else for the episode. */
+    async restart() {
+      running.server ??= await startServer({ home: user.home, env: user.env, port, uiPort: 0 });
+      if (running.worker) return;
+      const worker = user.pawl(['worker']);
+      running.worker = worker;
+      await until(() => {
+        if (worker.exitCode !== null) throw new Error(`The worker ended:\n${worker.printed()}`);
+        return worker.printed().includes('ready');
+      });
+    },
+
+    begin: () =>
+      client.workflow.start('episode', {
+        taskQueue: 'pawl',
+        workflowId: id,
+        args: [{ ...SCORED.spec, repo: repo.dir, ...spec }],
+      }),
+
+    /** The server drops a repeat of the request id, so a signal that is sent again still arrives once. */
+    signal(signalName, ...args) {
+      const request = {
+        namespace: 'default',
+        workflowExecution: { workflowId: id },
+        signalName,
+        input: { payloads: args.map((arg) => defaultPayloadConverter.toPayload(arg)) },
+        requestId: randomUUID(),
+      };
+      return throughOutages(() => client.workflowService.signalWorkflowExecution(request));
+    },
+
+    until: (check) =>
+      until(async () => {
+        const status = await handle.query('status').catch(() => undefined);
+        return status && check(status) && status;
+      }),
+    ended: () => throughOutages(() => handle.result()),
+    round: (number) => readRound(store, id, number),
+    onBranch: (path) => repo.git('show', `pawl/${id}:${path}`),
+    close: () => rig.kill('worker', 'server'),
+  };
+  onTestFinished(() => Promise.all([rig.close(), model.close(), client.connection.close()]));
+  await rig.restart();
+  return rig;
+}
