@@ -1,0 +1,124 @@
+import { existsSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { BadInput, messageOf } from '../domain/errors.js';
+import type { Frozen } from '../domain/frozen.js';
+import type { BlobHash, CommitHash } from '../domain/hashes.js';
+import { oneLine } from '../domain/text.js';
+import { readFrozen } from '../episode/stored.js';
+import { withTemporaryFolder } from '../git/files.js';
+import { readLog } from '../git/history.js';
+import type { Places } from '../runtime/places.js';
+import { Folder } from './folder.js';
+import { Inventory } from './inventory.js';
+import { paths } from './layout.js';
+import { type Notch, Ratchet } from './ratchet.js';
+import { type Recorded, replay } from './replay.js';
+import type { Rerun, RerunOptions } from './rerun.js';
+import { checkSeal, type Sums } from './seal.js';
+
+export interface CheckOptions extends Pick<Places, 'cache' | 'env'> {
+  /** The digest that the export printed. */
+  digest?: BlobHash;
+  rerun?: RerunOptions;
+}
+
+/** What the files say, once their hashes hold. */
+interface Account {
+  id: string;
+  head: CommitHash;
+  histories: number;
+  commits: Notch[];
+  reruns?: Rerun[];
+}
+
+export interface Audit extends Partial<Account> {
+  passed: boolean;
+  folder: string;
+  digest: BlobHash;
+  problems: string[];
+}
+
+/** The export must hold what the histories name, and nothing else. */
+function checkContents(sums: Sums, inventory: Inventory, histories: Set<string>): string[] {
+  const problems: string[] = [];
+  for (const [path, hash] of inventory.files) {
+    if (sums.get(path) !== hash) problems.push(`${path} ${sums.has(path) ? `is not the blob ${hash}` : 'is missing'}.`);
+  }
+  for (const path of sums.keys()) {
+    const isNamed =
+      path === paths.manifest || path === paths.bundle || histories.has(path) || inventory.files.has(path);
+    if (!isNamed) problems.push(`${path} is named by no history.`);
+  }
+  return problems;
+}
+
+async function frozenOf(folder: Folder): Promise<Frozen> {
+  for await (const step of folder.steps()) {
+    if (step.kind === 'activity' && step.name === 'freeze')
+      return readFrozen(folder.blobs, step.result.terms.charter.frozen);
+  }
+  throw new Error('No history shows the start of the episode.');
+}
+
+async function examine(folder: Folder, sums: Sums, env: NodeJS.ProcessEnv) {
+  const { id, head } = folder.manifest;
+  const [frozen, objects] = await Promise.all([frozenOf(folder), folder.unbundle(env)]);
+  if (frozen.id !== id || frozen.base.commit !== objects.base.commit || frozen.base.tree !== objects.base.tree)
+    throw new Error('The histories and the commits are not of one episode.');
+  await objects.git(['rev-list', '--objects', '--quiet', head]);
+  const branch = await readLog(objects, head);
+  const inventory = new Inventory(folder.blobs);
+  for (const commit of branch) inventory.takeCommit(commit);
+  const ratchet = new Ratchet(frozen, folder.blobs, branch);
+
+  const histories = new Set<string>();
+  async function* readAll(): AsyncGenerator<Recorded> {
+    for await (const step of folder.steps()) {
+      if (step.kind === 'history') {
+        if (histories.has(paths.history(step.run))) throw new Error(`The run ${step.run.runId} is named twice.`);
+        histories.add(paths.history(step.run));
+        yield { workflowId: step.run.workflowId, history: step.history };
+      } else await Promise.all([inventory.take(step), ratchet.take(step)]);
+    }
+  }
+  const unreplayed = await replay(readAll());
+  ratchet.finish();
+  return {
+    frozen,
+    ratchet,
+    account: { id, head, histories: histories.size, commits: ratchet.notches },
+    problems: [...checkContents(sums, inventory, histories), ...unreplayed, ...ratchet.problems],
+  };
+}
+
+async function checkAccount(path: string, home: string, sums: Sums, options: CheckOptions) {
+  const examined = await Folder.open(path, home)
+    .then(async (folder) => ({ folder, ...(await examine(folder, sums, options.env)) }))
+    .catch((error) => {
+      if (error instanceof BadInput) throw error;
+      return oneLine(messageOf(error), 600);
+    });
+  if (typeof examined === 'string') return { problems: [`The export does not hold together. ${examined}`] };
+  const { folder, frozen, ratchet, account, problems } = examined;
+  if (!options.rerun || problems.length > 0) return { ...account, problems };
+
+  const { rerun } = await import('./rerun.js');
+  const reruns = await rerun(folder, frozen, ratchet, { ...options, ...options.rerun });
+  const contradicted = reruns.filter(({ outcome }) => outcome === 'contradicted');
+  return { ...account, reruns, problems: contradicted.map(({ commit, detail }) => `Commit ${commit}: ${detail}`) };
+}
+
+/** Checks an export with no server, no store and no model. */
+export async function checkFolder(folder: string, options: CheckOptions): Promise<Audit> {
+  if (!existsSync(join(folder, paths.sums))) {
+    throw new BadInput(`${folder} has no ${paths.sums}, so it is not a whole export. Make one with \`pawl audit ID\`.`);
+  }
+  const { digest, sums, problems } = await checkSeal(folder);
+  if (options.digest && options.digest !== digest) problems.push(`The digest is not ${options.digest}.`);
+  const found =
+    problems.length > 0
+      ? { problems }
+      : await withTemporaryFolder(tmpdir(), options.env, (home) => checkAccount(folder, home, sums, options));
+  return { passed: found.problems.length === 0, folder, digest, ...found };
+}

@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import type { CommitHash } from '../domain/hashes.js';
+import { episodeId } from '../domain/spec.js';
+import type { Run } from './events.js';
+
+/** Workflow ids hold names that models chose. */
+const fileName = (text: string) => encodeURIComponent(text).replaceAll('%2F', '+');
+
+/** The files of an export. Its blobs are laid out as in the store. */
+export const paths = {
+  manifest: 'manifest.json',
+  sums: 'SHA256SUMS',
+  bundle: 'commits.bundle',
+  history: ({ workflowId, runId }: Run) => `histories/${fileName(`${workflowId}.${runId}`)}.json`,
+  round: (round: number) => `rounds/${fileName(String(round).padStart(4, '0'))}.json`,
+  record: (commit: CommitHash) => `records/${commit}.json`,
+};
+
+export const manifestSchema = z.object({
+  format: z.int(),
+  /** The version of Pawl that made the export. */
+  pawl: z.string(),
+  id: episodeId,
+  /** The run that started the episode, and each that extended it after an end. */
+  runs: z.array(z.string()).min(1),
+  /** The tip of the branch. */
+  head: z.string().regex(/^[0-9a-f]{40}$/),
+});
+
+export type Manifest = z.output<typeof manifestSchema>;

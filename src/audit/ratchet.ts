@@ -1,0 +1,151 @@
+import type { Version } from '../domain/archive.js';
+import { planVerifier, type VerifierPlan } from '../domain/charter.js';
+import type { Amendment } from '../domain/course.js';
+import { describeOutcome } from '../domain/describe.js';
+import type { Frozen } from '../domain/frozen.js';
+import { applyGrade } from '../domain/grading.js';
+import type { BlobHash, CommitHash } from '../domain/hashes.js';
+import type { VerifierRecord } from '../domain/record.js';
+import { beats } from '../domain/retention.js';
+import type { Standing, State } from '../domain/state.js';
+import type { LoggedCommit } from '../git/index.js';
+import { type Blobs, hashOf } from '../store/blobs.js';
+import type { Event } from './events.js';
+import { standingAfter, trailerOf } from './inventory.js';
+import { Testimony } from './testimony.js';
+
+/** One commit of the branch. */
+export interface Notch {
+  commit: CommitHash;
+  round: number;
+  cause: 'promotion' | 'rejection';
+  /** The version that won, or that was rejected. */
+  candidate?: string;
+  score?: number;
+  record: BlobHash;
+  /** The record that a promotion beat, unless that is the baseline's. */
+  before?: BlobHash;
+}
+
+/** Goes through an episode's events beside its branch, and decides every change of incumbent again. */
+export class Ratchet {
+  readonly notches: Notch[] = [];
+  readonly problems: string[] = [];
+  baseline?: VerifierRecord;
+  private readonly plan: VerifierPlan;
+  private readonly testimony = new Testimony();
+  /** The records of the promotions that stand, oldest first. */
+  private readonly standing: BlobHash[] = [];
+  private last?: Standing;
+
+  /** `branch` is newest first, and is used up. */
+  constructor(
+    private readonly frozen: Frozen,
+    private readonly blobs: Blobs,
+    private readonly branch: LoggedCommit[],
+  ) {
+    this.plan = planVerifier('verifier', frozen.verifier, frozen.spec);
+  }
+
+  async take(event: Event): Promise<void> {
+    this.testimony.take(event);
+    const next = standingAfter(event);
+    if (!next || event.kind !== 'activity') return;
+    const moves = next.head !== (this.last?.head ?? this.frozen.base.commit);
+    if (event.name === 'begin') this.begin(event.input.baseline, moves);
+    if (event.name === 'archiveRound') {
+      this.goOnFrom(event.input.state, next);
+      const winner = event.input.closing.harvest.versions.find(({ fate }) => fate === 'promoted');
+      if (moves) await this.promote(next, winner, winner?.record);
+    }
+    if (event.name === 'amend') {
+      this.goOnFrom(event.input.standing.state, next);
+      if (moves) await this.amend(next, event.input.amendment, event.input.standing.state);
+    }
+    this.last = next;
+  }
+
+  finish(): void {
+    for (const { commit } of this.branch) this.problems.push(`Commit ${commit} is on the branch, but in no history.`);
+  }
+
+  private begin(baseline: VerifierRecord, moves: boolean): void {
+    const isSound =
+      !this.baseline &&
+      !moves &&
+      baseline.tree === this.frozen.base.tree &&
+      baseline.verifier.id === this.plan.id &&
+      this.testimony.showsRecord(baseline) &&
+      (baseline.status !== 'passed' || this.testimony.showsRuns(baseline, this.plan));
+    if (!isSound) this.problems.push("The baseline is not the base commit's record as the histories show it.");
+    this.baseline = baseline;
+  }
+
+  private goOnFrom(state: BlobHash, { round }: Standing): void {
+    if (state !== this.last?.state) this.problems.push(`Part of the history is missing before round ${round}.`);
+  }
+
+  private async amend(next: Standing, amendment: Amendment, state: BlobHash): Promise<void> {
+    if (!this.testimony.showsRequest(amendment))
+      this.problems.push(`No history shows the user's ${amendment.kind} that led to commit ${next.head}.`);
+    if (amendment.kind === 'grade') {
+      const { awaiting } = await this.blobs.getJson<State>(state);
+      const version = awaiting.find((each) => each.version.id === amendment.grade.candidate)?.version;
+      return this.promote(next, version, version && applyGrade(this.plan, version.record, amendment.grade));
+    }
+    const wasPromoted = this.standing.pop() !== undefined;
+    const restored = wasPromoted ? await this.latest() : undefined;
+    const notch = this.commit(next, 'rejection', restored);
+    if (notch) notch.candidate = this.last?.incumbent?.candidate;
+  }
+
+  /** `record` is the version's own, or that with a person's grade. */
+  private async promote(next: Standing, version: Version | undefined, record: VerifierRecord | undefined) {
+    const notch = this.commit(next, 'promotion', record);
+    if (!notch || !version || !record) return;
+    const { testimony, plan } = this;
+    const fault = (text: string) => this.problems.push(`Commit ${notch.commit} (${version.id}): ${text}`);
+    const latest = await this.latest();
+    const incumbent = latest?.status === 'passed' ? latest : undefined;
+
+    if (!testimony.showsRecord(version.record) || !testimony.showsRuns(version.record, plan))
+      fault('no history shows the verification that gave its record.');
+    if (record.verifier.id !== plan.id) fault("its record is not by the episode's verifier.");
+    if (!beats(record, incumbent, plan.objective))
+      fault(
+        `its record (${describeOutcome(record)}) does not beat ${incumbent ? describeOutcome(incumbent) : 'none'}.`,
+      );
+    if (this.frozen.spec.review && !testimony.showsApproval(record.tree))
+      fault("no history shows the reviewer's approval.");
+
+    Object.assign(notch, { candidate: version.id, before: this.standing.at(-1) });
+    this.standing.push(notch.record);
+  }
+
+  /** Takes the branch's next commit, which must be the history's and hold exactly the tree of `record`. */
+  private commit(next: Standing, cause: Notch['cause'], record: VerifierRecord | undefined): Notch | undefined {
+    const { head: commit, round } = next;
+    const logged = this.branch.at(-1)?.commit === commit ? this.branch.pop() : undefined;
+    if (!logged || !record) {
+      this.problems.push(
+        `Commit ${commit} of round ${round} ${logged ? 'has no record' : 'is not next on the branch'}.`,
+      );
+      return undefined;
+    }
+    const hash = hashOf(JSON.stringify(record));
+    const trailer = trailerOf(logged);
+    const parent = this.last?.head ?? this.frozen.base.commit;
+    if (logged.tree !== record.tree) this.problems.push(`Commit ${commit} is not the tree that was verified.`);
+    if (logged.parents.join() !== parent) this.problems.push(`Commit ${commit} does not follow ${parent} alone.`);
+    if (trailer?.record !== hash || trailer.name !== (cause === 'promotion' ? 'Record' : 'Restores'))
+      this.problems.push(`Commit ${commit} names another record than the history does.`);
+    const notch = { commit, round, cause, score: record.score, record: trailer?.record ?? hash };
+    this.notches.push(notch);
+    return notch;
+  }
+
+  private async latest(): Promise<VerifierRecord | undefined> {
+    const hash = this.standing.at(-1);
+    return hash ? this.blobs.getJson<VerifierRecord>(hash) : this.baseline;
+  }
+}

@@ -1,0 +1,139 @@
+import { planVerifier } from '../domain/charter.js';
+import { BadInput } from '../domain/errors.js';
+import type { Frozen } from '../domain/frozen.js';
+import { type CommitHash, isBlobHash } from '../domain/hashes.js';
+import { measureAgainst } from '../domain/noise.js';
+import type { VerifierRecord } from '../domain/record.js';
+import type { CodeStage } from '../domain/stages/index.js';
+import { formatScore } from '../domain/text.js';
+import { type Host, openHost } from '../episode/host.js';
+import { verifyTreeHere } from '../episode/verify-here.js';
+import type { Places } from '../runtime/places.js';
+import { ensurePrograms, SANDBOX_PROGRAMS } from '../runtime/programs.js';
+import { inspectTree, runStage } from '../verifiers/index.js';
+import type { Folder } from './folder.js';
+import type { Ratchet } from './ratchet.js';
+
+export interface RerunOptions {
+  /** Whether the spec gets the variables, mounts and domains that it asks for. */
+  trust: boolean;
+  signal: AbortSignal;
+}
+
+export interface Rerun {
+  commit: CommitHash;
+  /** `unconfirmed`: the runs neither bear out the gain nor speak against it. */
+  outcome: 'reproduced' | 'unconfirmed' | 'contradicted';
+  detail: string;
+}
+
+type Finding = Omit<Rerun, 'commit'>;
+
+const shown = (score: number | undefined) => (score === undefined ? 'no score' : formatScore(score));
+
+/** An export may come from anyone, and its commands run here. */
+function checkGrants({ spec }: Frozen, { env, trust }: RerunOptions & Pick<Places, 'env'>): void {
+  const { env: variables, mounts, network } = spec.sandbox;
+  const asked = [...variables, ...mounts.filter((mount) => !isBlobHash(mount)), ...network];
+  if (asked.length > 0 && !trust)
+    throw new BadInput(`The episode's commands ask for ${asked.join(', ')}. Add --trust to grant that.`);
+  const missing = variables.find((name) => env[name] === undefined);
+  if (missing) throw new BadInput(`The episode's verifier ran with the variable ${missing}. Set it.`);
+}
+
+class Bench {
+  private readonly plan;
+
+  constructor(
+    private readonly host: Host,
+    private readonly frozen: Frozen,
+    private readonly signal: AbortSignal,
+  ) {
+    this.plan = planVerifier('verifier', frozen.verifier, frozen.spec);
+  }
+
+  /** Without `baseline`, `record` is the baseline's. */
+  async judge(record: VerifierRecord, baseline?: VerifierRecord, incumbent?: VerifierRecord): Promise<Finding> {
+    const { host, frozen, plan, signal } = this;
+    const refusal = baseline && (await inspectTree(host, frozen, record.tree));
+    if (refusal) return { outcome: 'contradicted', detail: refusal.summary };
+    if (plan.stages.every(({ judge }) => judge !== 'code'))
+      return { outcome: 'unconfirmed', detail: 'Every stage needs a model or a person.' };
+
+    const fresh = await verifyTreeHere(host, frozen, record.tree, { baseline, incumbent, signal });
+    const differing = fresh.stages.find(({ status }, index) => {
+      const recorded = record.stages[index]?.status;
+      return plan.stages[index]?.judge === 'code' && recorded !== 'not-run' && recorded !== status;
+    });
+    if (differing) return { outcome: 'contradicted', detail: `It is now ${differing.status}. ${differing.summary}` };
+    const score = fresh.stages[plan.scoring]?.score;
+    if (record.score === undefined || plan.stages[plan.scoring]?.judge !== 'code')
+      return { outcome: 'reproduced', detail: 'The stages that code judges end as recorded.' };
+
+    const detail = `It scores ${shown(score)}; the record says ${shown(record.score)}.`;
+    const isNoisy = plan.noise.noisy || [record, incumbent, baseline].some((each) => each?.evidence.noisy);
+    if (isNoisy && incumbent) return this.compare(record, incumbent, baseline);
+    if (isNoisy || score === record.score) return { outcome: 'reproduced', detail };
+    // Noise can show later than the baseline. A score that is steady here too, but another, is a false record.
+    const again = await this.sample(record, baseline, incumbent);
+    if (again === score) return { outcome: 'contradicted', detail };
+    return incumbent ? this.compare(record, incumbent, baseline) : { outcome: 'unconfirmed', detail };
+  }
+
+  /** A noisy score differs from one run and one machine to the next, so it is the gain that is measured again. */
+  private async compare(
+    record: VerifierRecord,
+    incumbent: VerifierRecord,
+    baseline?: VerifierRecord,
+  ): Promise<Finding> {
+    const { objective = { direction: 'maximize' }, noise } = this.plan;
+    const race = (candidate: VerifierRecord, other: VerifierRecord) =>
+      measureAgainst(
+        (side) => this.sample(side === 'candidate' ? candidate : other, baseline, incumbent),
+        objective,
+        noise,
+        `audit ${other.tree} ${candidate.tree}`,
+      );
+    const { outcome, candidate } = await race(record, incumbent);
+    if (outcome === 'better')
+      return { outcome: 'reproduced', detail: `It beat the one before in ${candidate.length} fresh pairs of runs.` };
+    return (await race(incumbent, record)).outcome === 'better'
+      ? { outcome: 'contradicted', detail: 'In fresh runs side by side, the one before is better.' }
+      : { outcome: 'unconfirmed', detail: 'Fresh runs side by side cannot tell it from the one before.' };
+  }
+
+  private async sample({ tree }: VerifierRecord, baseline?: VerifierRecord, incumbent?: VerifierRecord) {
+    const { host, frozen, plan, signal } = this;
+    const stage = frozen.verifier.stages[plan.scoring] as CodeStage;
+    const earlier = { baseline: baseline?.stages[plan.scoring], incumbent: incumbent?.stages[plan.scoring] };
+    const { status, score } = await runStage(host, frozen, { stage, tree, ...earlier, signal });
+    return status === 'passed' ? score : undefined;
+  }
+}
+
+/** Runs the frozen verifier on the baseline and on each promotion, from what the export holds. */
+export async function rerun(
+  { home, store, blobs }: Folder,
+  frozen: Frozen,
+  { baseline, notches }: Pick<Ratchet, 'baseline' | 'notches'>,
+  options: RerunOptions & Pick<Places, 'cache' | 'env'>,
+): Promise<Rerun[]> {
+  const { cache, env, signal } = options;
+  if (!baseline) return [];
+  checkGrants(frozen, options);
+  await ensurePrograms({ cache, env }, SANDBOX_PROGRAMS);
+  const host = await openHost({ home, cache, env, store });
+  try {
+    await host.workspaces.prepare(frozen, signal);
+    const bench = new Bench(host, frozen, signal);
+    const reruns: Rerun[] = [{ commit: frozen.base.commit, ...(await bench.judge(baseline)) }];
+    for (const { commit, record, before } of notches.filter(({ cause }) => cause === 'promotion')) {
+      const latest = before ? await blobs.getJson<VerifierRecord>(before) : baseline;
+      const incumbent = latest.status === 'passed' ? latest : undefined;
+      reruns.push({ commit, ...(await bench.judge(await blobs.getJson(record), baseline, incumbent)) });
+    }
+    return reruns;
+  } finally {
+    await host.sandbox.close();
+  }
+}
