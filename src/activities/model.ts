@@ -6,11 +6,11 @@ import type { Usage } from '../domain/money.js';
 import type { Passage, StoredText } from '../domain/passage.js';
 import { clipMiddle, oneLine } from '../domain/text.js';
 import { portionBytes } from '../episode/briefing.js';
-import type { Host } from '../episode/host.js';
+import { type Host, secretsFor } from '../episode/host.js';
 import { readFrozen } from '../episode/stored.js';
 import { messagesOf, readTurns, storeText, type Turn, userContent } from '../episode/transcript.js';
 import type { Outcome, Stop } from '../model/index.js';
-import { mask, secretsOf } from '../sandbox/index.js';
+import { mask } from '../sandbox/index.js';
 import { routeCalls } from '../tools/index.js';
 import { type Results, resultKey } from './results.js';
 import { cancellation } from './wrap.js';
@@ -64,7 +64,7 @@ async function ask(host: Host, frozen: Frozen, question: Question, user: Turn['u
   const { model, system, tools } = role;
   const messages = messagesOf([...(afresh ? [] : await readTurns(host.blobs, head)), { user, assistant: [] }]);
   const call = { model, system, tools, messages, maxTokens, cacheTtl: cacheTtlOf(role), agent, role: name };
-  return withoutSecrets(await host.models.call(call, cancellation()), secretsOf(frozen.spec.sandbox.env, host.env));
+  return withoutSecrets(await host.models.call(call, cancellation()), secretsFor(host, frozen));
 }
 
 export function modelActivities(host: Host, results: Results) {

@@ -1,17 +1,19 @@
 import type { Additions, Shelf, ToolResult } from '../domain/calls.js';
 import type { Frozen, Role } from '../domain/frozen.js';
 import type { BlobHash, TreeHash } from '../domain/hashes.js';
+import type { McpServer } from '../domain/spec.js';
 import type { State } from '../domain/state.js';
 import { clipMiddle } from '../domain/text.js';
 import { portionBytes } from '../episode/briefing.js';
-import type { Host } from '../episode/host.js';
+import { type Host, secretsFor } from '../episode/host.js';
 import { Library } from '../episode/library.js';
 import { readFrozen } from '../episode/stored.js';
 import { storeText, type Turn, toPassage } from '../episode/transcript.js';
-import { mask, secretsOf } from '../sandbox/index.js';
+import { mask } from '../sandbox/index.js';
 import { hashOf } from '../store/blobs.js';
 import { resolveCall, type ToolUse } from '../tools/index.js';
-import { type Desk, Mistake, type ToolOutput } from '../tools/tool.js';
+import { mcpClient } from '../tools/mcp.js';
+import { type Desk, type Means, Mistake, type ToolOutput } from '../tools/tool.js';
 import { type Results, resultKey } from './results.js';
 import { cancellation, withDiskRoom } from './wrap.js';
 
@@ -66,13 +68,25 @@ export function toolActivities(host: Host, results: Results) {
       turn.assistant.find((block) => block.type === 'tool_use' && block.id === callId) as ToolUse,
     );
     if ('mistake' in resolved) throw new Error(`A call that was valid is no longer: ${resolved.mistake}`);
-    return { frozen, ...resolved, maxOutputBytes: portionBytes(role, MAX_OUTPUT_BYTES) };
+    const means: Means = {
+      maxOutputBytes: portionBytes(role, MAX_OUTPUT_BYTES),
+      async mcp({ server, tool }, input, copy) {
+        const reach = { server: frozen.spec.mcp[server] as McpServer, env: host.env, sandbox: host.sandbox, copy };
+        return (await mcpClient()).callTool({ ...reach, signal: cancellation() }, tool, input);
+      },
+    };
+    return { frozen, ...resolved, means };
   }
 
-  async function answer(frozen: Frozen, callId: string, output: ToolOutput, maxBytes: number): Promise<Answered> {
+  async function answer(
+    frozen: Frozen,
+    callId: string,
+    output: ToolOutput,
+    { maxOutputBytes }: Means,
+  ): Promise<Answered> {
     const { text, isError, ...additions } = output;
     // Control characters take six bytes each in a request, so a tool's own limit is not the last word.
-    const shown = clipMiddle(mask(text, secretsOf(frozen.spec.sandbox.env, host.env)), maxBytes * 1.5);
+    const shown = clipMiddle(mask(text, secretsFor(host, frozen)), maxOutputBytes * 1.5);
     const result = { callId, passages: [await toPassage(host.blobs, shown)], isError };
     return { result, fingerprint: hashOf(shown).slice(-12), ...additions };
   }
@@ -82,39 +96,40 @@ export function toolActivities(host: Host, results: Results) {
     async useCopy(call: CopyCall): Promise<Answered & { tree: TreeHash; host: string }> {
       const { host: formerHost, ...identity } = call;
       return results.once(resultKey(call.agent, call.step, identity), async () => {
-        const { frozen, tool, input, maxOutputBytes } = await open(call);
+        const { frozen, tool, input, means } = await open(call);
         if (tool.place !== 'copy') throw new Error('This call does not work on files.');
         const signal = cancellation();
         const { value, tree, restored, problem } = await withDiskRoom(host.home, () =>
           host.workspaces.useCopy(
             frozen,
             { name: call.copy, tree: call.tree, start: call.start, signal, mutates: tool.mutates },
-            (copy) => asOutput(tool.run(input, { copy, maxOutputBytes, signal })),
+            (copy) => asOutput(tool.run(input, { ...means, copy, signal })),
           ),
         );
         const rebuilt = restored || (formerHost !== undefined && formerHost !== host.taskQueue);
         const text = [rebuilt && `[${RESTORED}]`, value.text, problem].filter(Boolean).join('\n');
         const output = { text, isError: value.isError || problem !== undefined || undefined };
-        return { ...(await answer(frozen, call.callId, output, maxOutputBytes)), tree, host: host.taskQueue };
+        return { ...(await answer(frozen, call.callId, output, means)), tree, host: host.taskQueue };
       });
     },
 
-    /** Safe to retry: it only reads the archive and adds blobs. */
-    async useDesk(call: DeskCall): Promise<Answered> {
-      const { frozen, tool, input, maxOutputBytes } = await open(call);
-      if (tool.place !== 'desk') throw new Error('This call does not work on the archive.');
-      const state = await host.blobs.getJson<State>(call.state);
-      const library = new Library(host, frozen, state, call.shelf);
-      const desk: Desk = {
-        agent: `r${state.round + 1}/${call.agent.split('/').slice(2).join('/')}`,
-        role: call.role,
-        notes: library.notes,
-        maxOutputBytes,
-        store: (text) => storeText(host.blobs, text),
-        read: (ref) => library.read(ref),
-        search: (words) => library.search(words),
-      };
-      return answer(frozen, call.callId, await asOutput(tool.run(input, desk)), maxOutputBytes);
+    useDesk(call: DeskCall): Promise<Answered> {
+      return results.once(resultKey(call.agent, call.step, call), async () => {
+        const { frozen, tool, input, means } = await open(call);
+        if (tool.place !== 'desk') throw new Error('This call does not work on the archive.');
+        const state = await host.blobs.getJson<State>(call.state);
+        const library = new Library(host, frozen, state, call.shelf);
+        const desk: Desk = {
+          agent: `r${state.round + 1}/${call.agent.split('/').slice(2).join('/')}`,
+          role: call.role,
+          notes: library.notes,
+          ...means,
+          store: (text) => storeText(host.blobs, text),
+          read: (ref) => library.read(ref),
+          search: (words) => library.search(words),
+        };
+        return answer(frozen, call.callId, await asOutput(tool.run(input, desk)), means);
+      });
     },
 
     async releaseCopies({ id }: { id: string }): Promise<void> {

@@ -57,12 +57,19 @@ export interface ToolDefinition {
   input_schema: { type: 'object'; [keyword: string]: unknown };
 }
 
+export interface McpTarget {
+  server: string;
+  tool: string;
+}
+
 export interface Role {
   phase: Phase;
   /** One line, by which the orchestrator chooses among the roles. */
   description: string;
   system: string;
   tools: ToolDefinition[];
+  /** Which of its tools belong to MCP servers, by the name that the model calls. */
+  mcp?: Record<string, McpTarget>;
   model: FrozenModel;
 }
 

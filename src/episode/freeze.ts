@@ -9,6 +9,7 @@ import type { State } from '../domain/state.js';
 import { parseSpec } from '../spec/index.js';
 import { freezeVerification } from '../verifiers/index.js';
 import type { Host } from './host.js';
+import { withMcpTools } from './mcp.js';
 import { freezeRoles, readBriefs } from './roles.js';
 import { eachRound, listRounds, readRound } from './stored.js';
 
@@ -76,20 +77,21 @@ export async function freezeEpisode(
   const { site, destination, notices } = await freezeSite(host, id, spec, signal);
   const repository = await host.workspaces.repository(site);
   // What is quick to check comes before the set-up, which may take minutes.
-  const [roles, briefs, inherited] = await Promise.all([
+  const [bareRoles, briefs, inherited] = await Promise.all([
     freezeRoles(host, site),
     readBriefs(),
     inherit(host, spec),
     repository.checkPush(destination, branchOf(id), signal),
     spec.pullRequest && checkPullRequest(host.env, destination),
   ]);
+  const { work, notices: ofSetup } = await freezeWork(host, site, signal);
+  const roles = await withMcpTools(host, site, bareRoles, signal);
   const excessBytes = MIN_STATE_BYTES - roomForState(spec.goal, roles.orchestrator as Role);
   if (excessBytes > 0) {
     throw new BadInput(
       `The goal and the orchestrator's prompt and tools leave too little room for the state. Shorten them by ${excessBytes} bytes.`,
     );
   }
-  const { work, notices: ofSetup } = await freezeWork(host, site, signal);
   return {
     frozen: { ...work, format: FORMAT, input, destination, roles, briefs, inherited },
     notices: [...notices, ...ofSetup],

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
+import type { Site } from '../domain/frozen.js';
 import { TASK_QUEUE } from '../domain/search-attributes.js';
 import { type Models, openModels } from '../model/index.js';
-import { openSandbox, type Sandbox } from '../sandbox/index.js';
+import { openSandbox, type Sandbox, secretsOf } from '../sandbox/index.js';
 import { Blobs } from '../store/blobs.js';
 import { FolderStore } from '../store/folder.js';
 import type { Store } from '../store/store.js';
@@ -34,4 +35,9 @@ export async function openHost(options: HostOptions): Promise<Host> {
   const [sandbox, models] = await Promise.all([openSandbox({ home, cache, env }), openModels({ home, env })]);
   const workspaces = new Workspaces({ home, store, blobs, sandbox, env });
   return { home, env, store, blobs, sandbox, workspaces, models, taskQueue };
+}
+
+/** The values of the worker's variables that an episode's tools are given. They are masked in all that is stored. */
+export function secretsFor({ env }: Host, { spec }: Site): string[] {
+  return secretsOf([...spec.sandbox.env, ...Object.values(spec.mcp).flatMap(({ tokenEnv }) => tokenEnv ?? [])], env);
 }

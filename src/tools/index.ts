@@ -7,6 +7,7 @@ import { bash } from './bash.js';
 import { certify } from './certify.js';
 import { dispatch, endRound, verdict } from './decisions.js';
 import { edit } from './edit.js';
+import { mcpTool } from './mcp.js';
 import { note } from './note.js';
 import { read } from './read.js';
 import { recall } from './recall.js';
@@ -58,7 +59,8 @@ export function resolveCall(
   const offered = role.tools.map((tool) => tool.name);
   if (!offered.includes(name))
     return { mistake: `There is no tool ${oneLine(name, 60)}. You have: ${offered.join(', ')}.` };
-  const tool = tools[name as ToolName] as Tool;
+  const target = role.mcp?.[name];
+  const tool = target ? mcpTool(target, role.phase !== 'orchestrate') : (tools[name as ToolName] as Tool);
   const parsed = tool.input.safeParse(input);
   return parsed.success ? { tool, input: parsed.data } : { mistake: clip(z.prettifyError(parsed.error), 800) };
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Note } from '../domain/archive.js';
 import type { Additions } from '../domain/calls.js';
+import type { McpTarget } from '../domain/frozen.js';
 import type { StoredText } from '../domain/passage.js';
 import { clip } from '../domain/text.js';
 import type { Copy } from '../workspace/index.js';
@@ -13,20 +14,24 @@ export interface ToolOutput extends Partial<Additions> {
   isError?: boolean;
 }
 
-/** What a tool that works on files is given. */
-export interface Bench {
-  copy: Copy;
+/** What every tool is given. */
+export interface Means {
   maxOutputBytes: number;
+  mcp(target: McpTarget, input: Record<string, unknown>, copy?: Copy): Promise<ToolOutput>;
+}
+
+/** What a tool that works on files is given. */
+export interface Bench extends Means {
+  copy: Copy;
   signal: AbortSignal;
 }
 
 /** What a tool that works on the episode's memory is given. */
-export interface Desk {
+export interface Desk extends Means {
   /** Such as `r3/builder-2`. */
   agent: string;
   role: string;
   notes: Note[];
-  maxOutputBytes: number;
   store(text: string): Promise<StoredText>;
   /** Undefined if nothing has that reference. */
   read(ref: string): Promise<string | undefined>;

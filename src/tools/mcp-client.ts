@@ -1,0 +1,90 @@
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import type { CallToolResult, Tool as McpTool } from '@modelcontextprotocol/sdk/types.js';
+import { messageOf } from '../domain/errors.js';
+import type { McpServer } from '../domain/spec.js';
+import { clipMiddle } from '../domain/text.js';
+import { describeExit, type Sandbox } from '../sandbox/index.js';
+import type { Copy } from '../workspace/index.js';
+import { Mistake, type ToolOutput } from './tool.js';
+
+const TIMEOUT_MS = 10 * 60_000;
+const MAX_TOOLS = 100;
+
+export interface Reach {
+  server: McpServer;
+  env: NodeJS.ProcessEnv;
+  sandbox: Sandbox;
+  /** Where a stdio server runs. */
+  copy?: Copy;
+  signal: AbortSignal;
+}
+
+type Use<T> = (client: Client, options: { timeout: number; signal: AbortSignal }) => Promise<T>;
+
+async function overHttp<T>(client: Client, url: string, { server, env, signal }: Reach, use: Use<T>): Promise<T> {
+  const token = server.tokenEnv && env[server.tokenEnv];
+  const requestInit = { headers: token ? { authorization: `Bearer ${token}` } : undefined, redirect: 'error' as const };
+  const transport = new StreamableHTTPClientTransport(new URL(url), { requestInit });
+  const options = { timeout: TIMEOUT_MS, signal };
+  await client.connect(transport, options);
+  return use(client, options).finally(() => transport.terminateSession().catch(() => {}));
+}
+
+async function overStdio<T>(client: Client, run: string, { sandbox, copy, signal }: Reach, use: Use<T>): Promise<T> {
+  if (!copy) throw new Error('A stdio server needs a working copy.');
+  const child = await sandbox.spawn(copy.command(run, { timeoutMs: TIMEOUT_MS, signal }));
+  const died = child.ended.then(({ exit, output }) => {
+    throw new Error(`It ${describeExit(exit)}. ${clipMiddle(output, 1500)}`);
+  });
+  const talk = async () => {
+    const options = { timeout: TIMEOUT_MS, signal };
+    // Despite its name, this is the SDK's transport over any two streams. The client's own would start a process outside the sandbox.
+    await client.connect(new StdioServerTransport(child.stdout, child.stdin), options);
+    return use(client, options);
+  };
+  return Promise.race([talk(), died]).finally(() => child.stop());
+}
+
+/** Each use has a connection of its own, so a crash loses nothing and no process outlives its call. */
+async function connected<T>(reach: Reach, use: Use<T>): Promise<T> {
+  const { url, run = '' } = reach.server;
+  const client = new Client({ name: 'pawl', version: '1' });
+  try {
+    return await (url ? overHttp(client, url, reach, use) : overStdio(client, run, reach, use));
+  } catch (error) {
+    reach.signal.throwIfAborted();
+    throw new Mistake(`The MCP server failed. ${messageOf(error)}`.trim());
+  } finally {
+    await client.close();
+  }
+}
+
+export function listTools(reach: Reach): Promise<McpTool[]> {
+  return connected(reach, async (client, options) => {
+    const tools: McpTool[] = [];
+    let cursor: string | undefined;
+    do {
+      const page = await client.listTools({ cursor }, options);
+      tools.push(...page.tools);
+      if (tools.length > MAX_TOOLS) throw new Error(`It has more than ${MAX_TOOLS} tools.`);
+      cursor = page.tools.length > 0 ? page.nextCursor : undefined;
+    } while (cursor);
+    return tools;
+  });
+}
+
+export function callTool(reach: Reach, name: string, input: Record<string, unknown>): Promise<ToolOutput> {
+  return connected(reach, async (client, options) => {
+    const result = (await client.callTool({ name, arguments: input }, undefined, options)) as CallToolResult;
+    const texts = result.content.map((part) => {
+      if (part.type === 'text') return part.text;
+      if (part.type === 'resource_link') return part.uri;
+      return part.type === 'resource' && 'text' in part.resource
+        ? part.resource.text
+        : `[${part.type} left out: only text is passed on]`;
+    });
+    return { text: texts.join('\n') || JSON.stringify(result.structuredContent ?? {}), isError: result.isError };
+  });
+}
