@@ -188,6 +188,15 @@ describe("an agent's .git", () => {
     expect((await step(tree, 'git reset -q --hard; git clean -qf', { name: 'rebuilt' })).tree).toBe(parent);
   });
 
+  test("works with Pawl's home and a mount inside the user's checkout, and shows nothing else of it", async () => {
+    const repo = makeRepository({ a: '1' });
+    writeFiles(repo.dir, { 'data/x': 'mounted\n', '.env': 'private' });
+    const host = makeHost({ box, home: join(repo.dir, '.pawl') });
+    const { base, step } = await host.start({ repo: repo.dir, sandbox: { mounts: [join(repo.dir, 'data')] } });
+    const script = `git log --format=%s; cat ${repo.dir}/data/x ${repo.dir}/.env 2>/dev/null`;
+    expect((await step(base.tree, script)).value).toBe('Start\nmounted\n');
+  });
+
   test("cannot reach other branches, other candidates, the archive or the user's checkout", async () => {
     const repo = makeRepository({ a: 'public' });
     repo.git('switch', '-qc', 'side');

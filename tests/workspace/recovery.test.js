@@ -48,6 +48,15 @@ describe('a retry', () => {
     expect((await ended).message).toContain('took over');
   });
 
+  test('waits for another worker of the same home that is still in the copy', async () => {
+    const { base, step, use } = await start();
+    const { value: dir } = await use(base.tree, async (copy) => copy.dir);
+    const other = spawn('sh', ['-c', 'sleep 0.5; echo x >> f'], { cwd: dir });
+    const note = join(dir, '../note.json');
+    writeFileSync(note, JSON.stringify({ ...JSON.parse(readFileSync(note)), pid: other.pid, tree: undefined }));
+    expect(await step(base.tree, `sleep 0.6; ${RETRY}`)).toMatchObject({ value: 'x\nf\n', restored: true });
+  });
+
   test('of a step whose result was lost gives the same tree', async () => {
     const { base, step } = await start();
     const script = 'echo x >> f; echo hidden >> .gitignore; echo x >> hidden; cat hidden';
