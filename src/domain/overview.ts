@@ -72,33 +72,57 @@ export function statusOf(id: string, course: Course, { now, progress, ending }: 
   };
 }
 
-/** Text that stays text in Markdown: no links, images, HTML or table cells. */
+/** Text that stays text in Markdown: no links, images, HTML, formulas or table cells. */
 export function markdownText(text: string, maxBytes: number): string {
-  return oneLine(text, maxBytes).replace(/[\\`*_[\]()<>#|!~&:@]/g, '\\$&');
+  return oneLine(text, maxBytes).replace(/[\\`*_[\]()<>#|!~&:@$]/g, '\\$&');
 }
 
-/** The episode at a glance, as Markdown for the Temporal UI. */
+/** Markdown for the Temporal UI, which shows lists well and tables badly. */
+function listOf(items: [label: string, text: string][]): string {
+  return items.map(([label, text]) => `- **${label}:** ${markdownText(text, 1000)}`).join('\n');
+}
+
+function describeBudget({ budget, spend, rounds }: Status): string {
+  if (!budget) return 'not fixed yet';
+  const time = `${formatDuration(budget.usedMs)} of ${formatDuration(budget.timeMs)}${budget.locked ? ' (locked)' : ''}`;
+  const usd = `${formatUsd(spend.usd)}${budget.usd === null ? '' : ` of ${formatUsd(budget.usd)}`}`;
+  return `${time}, ${usd}, ${rounds}${budget.rounds === null ? '' : ` of ${budget.rounds}`} rounds`;
+}
+
+/** The episode at a glance. */
 export function detailsOf(status: Status): string {
-  const { setting, incumbent, budget, spend } = status;
-  const of = (limit: string | number | null | undefined) => (limit ? ` of ${limit}` : '');
-  const rounds = status.recent.toReversed().map(({ round, score, promoted, usd, summary }) => {
-    const cells = [
-      round,
-      score === undefined ? '' : formatScore(score),
-      markdownText(promoted ?? '', 60),
-      formatUsd(usd),
-    ];
-    return `| ${cells.join(' | ')} | ${markdownText(summary, 200)} |`;
-  });
-  return [
-    `**Goal:** ${markdownText(setting?.goal ?? '', 1000)}`,
-    `**State:** ${status.state} ${markdownText(status.stopReason ?? status.waiting ?? status.error?.message ?? '', 300)}`,
-    `**Incumbent:** ${incumbent ? `round ${incumbent.round}, ${describeOutcome(incumbent.record)}, commit ${incumbent.commit.slice(0, 10)}` : 'none yet'}`,
-    budget &&
-      `**Budget:** ${formatDuration(budget.usedMs)}${of(formatDuration(budget.timeMs))}, ${formatUsd(spend.usd)}${of(budget.usd && formatUsd(budget.usd))}, ${status.rounds}${of(budget.rounds)} rounds${budget.locked ? ', time-locked' : ''}`,
-    rounds.length > 0 &&
-      ['| Round | Score | Promoted | Cost | Summary |', '|---|---|---|---|---|', ...rounds].join('\n'),
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+  const { setting, incumbent, state } = status;
+  const why = status.stopReason ?? status.waiting ?? status.error?.message;
+  const held =
+    incumbent &&
+    `round ${incumbent.round}, ${describeOutcome(incumbent.record)}, commit ${incumbent.commit.slice(0, 10)}`;
+  return listOf([
+    ['Goal', setting?.goal ?? ''],
+    ['State', why ? `${state} (${why})` : state],
+    ['Incumbent', held ?? 'none yet'],
+    ['Budget', describeBudget(status)],
+    ...status.recent
+      .toReversed()
+      .map(({ round, promoted, usd, summary }): [string, string] => [
+        `Round ${round}`,
+        `kept ${promoted ?? 'nothing'}, for ${formatUsd(usd)}. ${summary}`,
+      ]),
+  ]);
+}
+
+/** A round, an agent or a verification at a glance. */
+export function progressDetails({
+  step,
+  doing,
+  spend,
+  candidates = [],
+}: Pick<Progress, 'step' | 'doing' | 'spend' | 'candidates'>): string {
+  return listOf([
+    [`Step ${step}`, doing],
+    ['Spent', formatUsd(spend.usd)],
+    ...candidates.map(({ id, fate, score, summary }): [string, string] => [
+      markdownText(id, 100),
+      `${fate}${score === undefined ? '' : `, score ${formatScore(score)}`}. ${summary}`,
+    ]),
+  ]);
 }

@@ -93,6 +93,7 @@ const handlers: { [Name in SignalName]: Handler<SignalInput<Name>> } = {
     apply(course, { time, rounds = 0, usd = 0 }) {
       const { added } = course;
       course.added = { timeMs: added.timeMs + toMs(time ?? '0s'), rounds: added.rounds + rounds, usd: added.usd + usd };
+      if (time && course.grace?.cause === 'time') course.grace = undefined;
       return 'The budget is extended.';
     },
   },

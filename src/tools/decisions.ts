@@ -27,7 +27,7 @@ export const dispatch = defineTool({
       .optional()
       .describe('Reports or notes to hand over, such as r3/planner-1.'),
   }),
-  label: ({ role, candidate }) => `dispatch ${role}${candidate ? ` for ${candidate}` : ''}`,
+  label: ({ role, candidate }) => `${role}${candidate ? ` for ${candidate}` : ''}`,
 });
 
 const claims = firstOf(16, prose(600)).optional();

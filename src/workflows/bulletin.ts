@@ -4,7 +4,7 @@ import type { Course } from '../domain/course.js';
 import { detailsOf } from '../domain/overview.js';
 import { SEARCH_ATTRIBUTES } from '../domain/search-attributes.js';
 import type { Status } from '../domain/status.js';
-import { clip } from '../domain/text.js';
+import { clip, formatUsd, plural } from '../domain/text.js';
 import { activities } from './calls.js';
 
 type Attributes = Record<(typeof SEARCH_ATTRIBUTES)[number]['name'], string | number | undefined>;
@@ -40,7 +40,9 @@ export class Bulletin {
       if (changes.length > 0) upsertSearchAttributes(changes as SearchAttributeUpdatePair[]);
       this.posted = attributes;
     }
-    return activities(`store the status: ${status.state}`).publish({
+    return activities(
+      `${status.state}, ${plural(status.rounds, 'round')} done, ${formatUsd(status.spend.usd)}`,
+    ).publish({
       status,
       origin: course.origin,
       ending: isFinal ? course : undefined,

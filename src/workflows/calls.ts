@@ -66,9 +66,15 @@ export function historyIsLong(): boolean {
   return continueAsNewSuggested || historyLength > 800 || historySize > 4 * 2 ** 20;
 }
 
+/** Half of the server's limits of 51,200 events and 50 MiB. */
+export function historyIsNearlyFull(): boolean {
+  const { historyLength, historySize } = workflowInfo();
+  return historyLength > 25_000 || historySize > 25 * 2 ** 20;
+}
+
 /** Working copies are only a cache, so one that cannot be removed is left for `pawl gc`. */
 export async function releaseCopies(id: string, hosts: string[]): Promise<void> {
   await Promise.allSettled(
-    [...new Set(hosts)].map((host) => activities('remove the working copies', onHost(host)).releaseCopies({ id })),
+    [...new Set(hosts)].map((host) => activities('free the disk', onHost(host)).releaseCopies({ id })),
   );
 }

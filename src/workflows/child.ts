@@ -1,9 +1,16 @@
-import { CancellationScope, getExternalWorkflowHandle, setHandler, workflowInfo } from '@temporalio/workflow';
+import {
+  CancellationScope,
+  getExternalWorkflowHandle,
+  setCurrentDetails,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
 import { type Control, type Progress, reaches } from '../domain/control.js';
+import { progressDetails } from '../domain/overview.js';
 import { Relay } from './relay.js';
 import { controlSignal, progressSignal, Steering, type StopsAt } from './steering.js';
 
-const MIN_REPORT_DELAY_MS = 500;
+const MIN_REPORT_DELAY_MS = 1000;
 
 export interface ChildInput {
   control: Control;
@@ -34,6 +41,7 @@ export class Member {
 
   /** Tells the episode soon that `describe` has changed; in a pause at once, since the worker may be about to end. */
   touch(): void {
+    if (this.describe) setCurrentDetails(progressDetails(this.describe()));
     this.relay.touch(this.steering.control.paused);
   }
 

@@ -1,4 +1,5 @@
 import { condition } from '@temporalio/workflow';
+import { branchOf } from '../domain/charter.js';
 import { type Announcement, type Course, isUnderway, notice, type Underway } from '../domain/course.js';
 import { messageOf } from '../domain/errors.js';
 import type { Status } from '../domain/status.js';
@@ -62,7 +63,8 @@ export class Courier {
       failures = course.push.problem || this.pullRequestIsBehind ? failures + 1 : 0;
       const isNews = () =>
         this.closed || course.resumes !== resumes || course.standing?.head !== head || course.outbox.length > 0;
-      if (failures > 0) await condition(isNews, Math.min(500 * 2 ** failures, MAX_RETRY_MS));
+      if (failures > 0)
+        await condition(isNews, Math.min(500 * 2 ** failures, MAX_RETRY_MS), { summary: 'deliver again' });
     }
   }
 
@@ -72,7 +74,7 @@ export class Courier {
     const commit = course.standing.head;
     const announcements = course.outbox.splice(0);
     if (course.push.commit !== commit) {
-      const { problem } = await activities(`push ${commit.slice(0, 10)}`)
+      const { problem } = await activities(`${commit.slice(0, 10)} to ${branchOf(course.terms.charter.id)}`)
         .push({ frozen, commit })
         .catch((error) => ({ problem: causeOf(error) }));
       course.push = { ...course.push, problem, commit: problem ? course.push.commit : commit };
@@ -80,7 +82,7 @@ export class Courier {
     const { webhook, pullRequest } = course.terms.tells;
     if (pullRequest) await this.updatePullRequest(course);
     for (const announcement of webhook ? announcements : []) {
-      await activities(`announce the ${announcement.event}`)
+      await activities(`${announcement.event}, to the webhook`)
         .announce({ frozen, announcement, status: this.status() })
         .catch((error) => notice(course, `The ${announcement.event} could not be announced. ${causeOf(error)}`));
     }

@@ -142,7 +142,7 @@ export class Crew {
   private async review(name: string, record: VerifierRecord, reviews: AgentResult[]): Promise<Verdict | undefined> {
     const brief = { ...this.ground, shelf: shelfOf(this.ledger), record };
     const opening = await this.member.steering.perform(
-      () => activities(`brief the reviewer of ${name}`).briefReviewer(brief),
+      () => activities(`${name} would win`).briefReviewer(brief),
       'halted',
     );
     if (!opening) return undefined;

@@ -81,7 +81,8 @@ async function runRounds(helm: Helm, course: Underway): Promise<StopReason> {
         cause: next.cause,
         deadlineMs: course.grace?.deadlineMs ?? nowMs + next.lengthMs,
       };
-      course.grace.done = await runRound(helm, course);
+      const { grace } = course;
+      grace.done = await runRound(helm, course);
     } else {
       await runRound(helm, course);
       await restIfIdle(helm, course);

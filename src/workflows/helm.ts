@@ -7,7 +7,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { type Control, type Progress, setClock } from '../domain/control.js';
+import { type Control, type Order, type Progress, setClock } from '../domain/control.js';
 import { type Course, capUsd, deadlineMs, isUnderway, notice, orderFor } from '../domain/course.js';
 import { NO_SPEND } from '../domain/money.js';
 import { type Ending, statusOf } from '../domain/overview.js';
@@ -15,11 +15,12 @@ import { SIGNALS, type SignalName } from '../domain/signals.js';
 import type { Status } from '../domain/status.js';
 import { readSignal } from '../domain/steer.js';
 import { Bulletin } from './bulletin.js';
+import { historyIsNearlyFull } from './calls.js';
 import { Courier } from './courier.js';
 import { Relay } from './relay.js';
 import { progressSignal, Steering } from './steering.js';
 
-const MIN_POST_DELAY_MS = 1000;
+const MIN_POST_DELAY_MS = 5000;
 
 /** The episode's side of control: it hears the user and its descendants, keeps the clock, and shows the status. */
 export class Helm {
@@ -31,7 +32,9 @@ export class Helm {
   ending?: Ending;
   private isRoundOpen = false;
   private openedAt = Date.now();
-  private shownState?: Status['state'];
+  /** What must be posted at once when it changes. */
+  private headline?: string;
+  private announcedWaitIn?: number;
   private readonly reports = new Map<string, Progress>();
   private readonly bulletin: Bulletin;
   private readonly relay: Relay;
@@ -50,14 +53,6 @@ export class Helm {
     setHandler(defineQuery<Status>('status'), () => this.status(), {
       description: 'The incumbent, the budget and what is going on.',
     });
-    setHandler(
-      progressSignal,
-      (progress) => {
-        this.reports.set(progress.workflowId, progress);
-        this.refresh();
-      },
-      { description: "Internal: sent by the episode's own children." },
-    );
   }
 
   /** Signals that came before this wait for it, so none is lost. */
@@ -78,6 +73,14 @@ export class Helm {
       setHandler(defineSignal<[unknown]>(name), (input) => void follow(input), { description });
       setHandler(defineUpdate<string, [unknown]>(name), follow, { description, validator });
     }
+    setHandler(
+      progressSignal,
+      (progress) => {
+        this.reports.set(progress.workflowId, progress);
+        this.refresh();
+      },
+      { description: "Internal: sent by the episode's own children." },
+    );
     this.refresh();
   }
 
@@ -97,10 +100,16 @@ export class Helm {
       steering.control = { ...control, number: ++course.counter };
     }
     const state = course.paused ? 'paused' : waits.length > 0 ? 'waiting' : 'running';
-    if (state === 'waiting' && this.shownState !== state) this.courier.announce('waiting');
+    const round = course.standing?.round ?? 0;
+    if (state === 'waiting' && this.announcedWaitIn !== round) {
+      // Once a round, since a rate limit can come and go every minute.
+      this.announcedWaitIn = round;
+      this.courier.announce('waiting');
+    }
+    const headline = `${state} ${course.standing?.state} ${course.terms !== undefined}`;
     // A paused episode may soon have no worker, so what it has to tell cannot wait.
-    this.relay.touch(course.paused || state !== this.shownState);
-    this.shownState = state;
+    this.relay.touch(course.paused || headline !== this.headline);
+    this.headline = headline;
   }
 
   /** Runs a round with the deadline and the allowance on durable timers. */
@@ -113,10 +122,11 @@ export class Helm {
     const keepTime = async () => {
       while (!isOver && isUnderway(course)) {
         const { control } = steering;
-        const { forMs } = orderFor(course, Date.now());
+        const { order, forMs } = orderFor(course, Date.now());
+        const summary = order === 'open' ? 'the deadline' : 'the allowance for closing';
         const isOutdated = () => isOver || steering.control !== control;
         if (forMs === undefined || course.clock.since === undefined) await condition(isOutdated);
-        else if (!(await condition(isOutdated, forMs))) this.refresh();
+        else if (!(await condition(isOutdated, forMs, { summary }))) this.refresh();
       }
     };
     void keepTime();
@@ -168,12 +178,19 @@ export class Helm {
     return below({ workflowId: this.id, step: 0, doing: this.doing, spend: NO_SPEND, wait, children: [...children] });
   }
 
+  private order(): Order {
+    const { course } = this;
+    if (!this.isRoundOpen || !isUnderway(course)) return course.stopped ? 'halted' : 'open';
+    const { order } = orderFor(course, Date.now());
+    // The episode can only continue-as-new between rounds, and the server ends a workflow whose history is full.
+    return order === 'open' && historyIsNearlyFull() ? 'closing' : order;
+  }
+
   private control(): Control {
     const { course } = this;
-    const idle = course.stopped ? 'halted' : 'open';
     return {
       number: course.counter,
-      order: this.isRoundOpen && isUnderway(course) ? orderFor(course, Date.now()).order : idle,
+      order: this.order(),
       discard: course.amendments.some(({ kind }) => kind === 'reject'),
       paused: course.paused,
       clock: course.clock,

@@ -2,7 +2,7 @@ import type { Version } from '../domain/archive.js';
 import { type Dispatch, refused, type ToolCall, type ToolResult } from '../domain/calls.js';
 import { type RolePlan, roleIn } from '../domain/charter.js';
 import type { Conversation } from '../domain/conversation.js';
-import { describeLeft, lineOf } from '../domain/describe.js';
+import { describeLeft, describeOutcome, lineOf } from '../domain/describe.js';
 import type { Conclusion } from '../domain/distil.js';
 import type { BlobHash } from '../domain/hashes.js';
 import { type Candidate, faultOf, type Ledger, localVersion, shelfOf, versionName } from '../domain/ledger.js';
@@ -140,7 +140,7 @@ export class Orchestra implements Part {
       const role = roleIn(footing.charter.roles, dispatch.role) as RolePlan;
       const local = localVersion(ledger, round, dispatch.from ?? dispatch.candidate ?? '');
       const input = { ...this.crew.ground, shelf: shelfOf(ledger), dispatch, local };
-      const brief = await this.member.steering.perform(() => activities(`brief ${dispatch.role}`).briefAgent(input));
+      const brief = await this.member.steering.perform(() => activities(call.label).briefAgent(input));
       if (!brief) return refuse('The round is closing.');
       return 'mistake' in brief ? refuse(brief.mistake) : [{ call, dispatch, role, ...brief }];
     });
@@ -188,7 +188,10 @@ export class Orchestra implements Part {
     this.fresh.push(version);
     member.touch();
     const explained = await member.steering.perform(() =>
-      activities(`explain ${draft.id}`).explain({ version, parent: parent.record }),
+      activities(`${draft.id}: ${describeOutcome(version.record)}, ${version.fate}`).explain({
+        version,
+        parent: parent.record,
+      }),
     );
     const { verifier, assurance } = this.footing.charter;
     const isEnough = version.fate === 'approved' && accepts(version.record, verifier.objective, assurance);

@@ -75,6 +75,7 @@ export function round(input: RoundInput): Promise<RoundResult> {
     const eligible = steering.control.discard ? [] : ledger.versions;
     const winner = selectWinner(eligible, standing.incumbent?.record, charter.verifier.objective);
     if (winner) winner.fate = 'promoted';
+    member.touch();
 
     // 5. Distil, archive and commit.
     const harvest = harvestOf(input, search, ending, spend, steering.now());
@@ -88,7 +89,10 @@ export function round(input: RoundInput): Promise<RoundResult> {
     };
     const [next] = await Promise.all([
       steering.insist(() =>
-        activities(`archive${winner ? `, promoting ${winner.id}` : ''}`).archiveRound({ ...crew.ground, closing }),
+        activities(winner ? `${winner.id} is promoted` : 'the incumbent stands').archiveRound({
+          ...crew.ground,
+          closing,
+        }),
       ),
       releaseCopies(charter.id, ledger.hosts),
     ]);
@@ -105,7 +109,12 @@ async function open(
   const rounds = roundsLeft === null || grace ? '' : ` At most ${plural(roundsLeft - 1, 'more round')} can follow.`;
   const budget = describeLeft(control, startedAtMs, control.usd - spentUsd) + rounds;
   const context = await steering.insist(() =>
-    activities('build the context').buildContext({ frozen: charter.frozen, state: standing.state, grace, budget }),
+    activities(`from the state after round ${standing.round}`).buildContext({
+      frozen: charter.frozen,
+      state: standing.state,
+      grace,
+      budget,
+    }),
   );
   const conversation = newConversation(
     `${workflowInfo().workflowId}/orchestrator`,

@@ -1,6 +1,7 @@
 import { ApplicationFailure } from '@temporalio/workflow';
 import type { VerifierPlan } from '../domain/charter.js';
 import { capUsd, isUnderway, notice, reopened, type Terms } from '../domain/course.js';
+import { describeOutcome } from '../domain/describe.js';
 import type { TreeHash } from '../domain/hashes.js';
 import { addSpend } from '../domain/money.js';
 import { readSignal } from '../domain/steer.js';
@@ -31,7 +32,7 @@ export async function startEpisode(helm: Helm, input: unknown): Promise<void> {
   helm.doing = 'reading the repository and running its set-up';
   helm.listen();
   const [frozen, searchable] = await Promise.all([
-    steering.perform(() => activities('freeze the spec, and set up').freeze({ id, input })),
+    steering.perform(() => activities('the spec, the base commit and the set-up').freeze({ id, input })),
     steering.perform(() => activities('look for search attributes').hasSearchAttributes()),
   ]);
   helm.doing = '';
@@ -57,7 +58,9 @@ export async function startEpisode(helm: Helm, input: unknown): Promise<void> {
   const records = { baseline: baseline.record, finalCheck: finalCheck?.record, agents: baseline.graders };
   const times = { usedMs: steering.now(), timeMs: Date.now() };
   const beginning = { frozen: charter.frozen, runId: course.origin, spend: course.spend, ...records, ...times };
-  course.standing = await steering.insist(() => activities('archive the baseline').begin(beginning));
+  course.standing = await steering.insist(() =>
+    activities(`baseline: ${describeOutcome(baseline.record)}`).begin(beginning),
+  );
   course.baseline = undefined;
 }
 

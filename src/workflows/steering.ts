@@ -88,7 +88,9 @@ export class Steering {
   async sleep(wait: Wait, ms: number, wakes = () => this.isStopped()): Promise<void> {
     const { resumes } = this.control;
     this.setWait(wait);
-    await condition(() => wakes() || this.control.resumes !== resumes, Math.max(1, ms));
+    await condition(() => wakes() || this.control.resumes !== resumes, Math.max(1, ms), {
+      summary: oneLine(wait.reason, 160),
+    });
   }
 
   setWait(wait: Wait | undefined): void {

@@ -66,13 +66,22 @@ class Bench {
     const stage = this.input.plan.stages[index] as StagePlan;
     if (stage.judge === 'person') return stageResult(stage, 'not-run', "It needs a person's grade.");
     this.step++;
-    this.doing = tree === this.input.tree ? stage.label : `${stage.label} (the incumbent)`;
+    this.doing = `${stage.label}${this.whyAgain(tree)}`;
     this.member.touch();
     const result = await (stage.panel ? this.grade(stage, stage.panel, index) : this.sample(stage, index, tree));
     if (result) return result;
     this.finished = false;
     return stageResult(stage, 'unscored', 'It was cut short, for lack of time or dollars or by the user.');
   };
+
+  private whyAgain(tree: TreeHash): string {
+    const { plan, purpose, known } = this.input;
+    if (tree !== this.input.tree) return ' (the incumbent, to compare)';
+    if (this.step <= plan.stages.length && !known) return '';
+    return purpose === 'baseline'
+      ? ' (again, to find its noise; `noise.noisy` in the spec would say)'
+      : ' (again, to confirm)';
+  }
 
   private async sample(stage: StagePlan, index: number, tree: TreeHash): Promise<StageResult | undefined> {
     const { charter, plan, baseline, incumbent } = this.input;
