@@ -1,0 +1,57 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { layOut } from '../../src/report/lineage.js';
+import { anchorOf } from '../../src/report/parts.js';
+import { scaleOf } from '../../src/report/staircase.js';
+
+test('in any family, a child is right of its parent and no dot lies on another or on its line', () => {
+  const births = fc.array(fc.record({ parent: fc.nat(), newRound: fc.boolean(), won: fc.boolean() }), {
+    maxLength: 40,
+  });
+  fc.assert(
+    fc.property(births, (all) => {
+      const candidates = [{ id: 'base', parent: 'base', round: 0, fate: 'promoted' }];
+      for (const [index, { parent, newRound, won }] of all.entries()) {
+        const round = Math.max(1, candidates.at(-1).round + Number(newRound));
+        const from = candidates[parent % candidates.length].id;
+        candidates.push({ id: `c${index}`, parent: from, round, fate: won ? 'promoted' : 'failed' });
+      }
+      const places = layOut(candidates);
+      const spots = places.flatMap(({ lane, column, lastColumn }) =>
+        Array.from({ length: lastColumn - column + 1 }, (_, step) => `${lane},${column + step}`),
+      );
+      expect(places).toHaveLength(candidates.length);
+      expect(new Set(spots).size).toBe(spots.length);
+      expect(
+        places.filter(({ column, parent }) => parent && !(parent.column < column && parent.lastColumn >= column - 1)),
+      ).toEqual([]);
+    }),
+    { seed: 1 },
+  );
+});
+
+test('a plateau of a thousand rounds needs no more lanes than one round', () => {
+  const children = Array.from({ length: 3000 }, (_, index) => ({
+    id: `c${index}`,
+    parent: 'base',
+    round: 1 + Math.floor(index / 3),
+  }));
+  const lanes = layOut([{ id: 'base', parent: 'base', round: 0 }, ...children]).map(({ lane }) => lane);
+  expect(Math.max(...lanes)).toBe(3);
+});
+
+test.each([
+  ['stops short of one dreadful candidate', 'minimize', [10, 8], [10, 8, 11, 900], [8, 11]],
+  ['keeps bad candidates that are the rule', 'maximize', [10, 11], [10, 11, 1, 2, 3], [1, 11]],
+  ['keeps a candidate that beat every incumbent', 'maximize', [1, 2], [1, 2, 50], [1, 50]],
+  ['has room around a lone score', 'maximize', [0], [0], [-1, 1]],
+  ['exists without any score', 'maximize', [undefined], [undefined], [0, 1]],
+])('the scale %s', (_, direction, incumbents, candidates, expected) => {
+  const [steps, points] = [incumbents, candidates].map((levels) => levels.map((level) => ({ level })));
+  expect(scaleOf({ steps, points }, { status: { setting: { objective: { direction } } } })).toEqual(expected);
+});
+
+test('candidates with like names have anchors of their own', () => {
+  const ids = ['r1/a-b', 'r1/a_b', 'r1/a.2', 'r1/a-2', 'r11/a', 'r1/1-a'];
+  expect(new Set(ids.map(anchorOf)).size).toBe(ids.length);
+});

@@ -1,0 +1,116 @@
+import { parseHTML } from 'linkedom';
+import { expect, test } from 'vitest';
+import { formatUsd } from '../../src/domain/text.js';
+import { renderReport } from '../../src/report/index.js';
+import { useEpisodes } from '../support/episode.js';
+import { build, endRound, gate, play, SCORED, setValue } from '../support/scripts.js';
+import { eventful, MARKUP } from './eventful.js';
+
+const pawl = useEpisodes();
+
+async function reportOf(status) {
+  const markup = await renderReport(status, pawl.host);
+  const { document } = parseHTML(markup);
+  const texts = (selector) =>
+    [...document.querySelectorAll(selector)].map(({ textContent }) => textContent.replace(/\s+/g, ' ').trim());
+  const broken = [...document.querySelectorAll('a[href^="#"]')]
+    .map((link) => link.getAttribute('href').slice(1))
+    .filter((id) => !document.getElementById(id));
+  expect(broken).toEqual([]);
+  expect(markup).not.toMatch(/NaN|undefined|Infinity|\[object/);
+  return { markup, texts, dots: (axis = 0) => texts(`.axis-${axis} .wide title`).sort() };
+}
+
+test('a report tells the whole episode, while it runs and after, and all text stays text', async () => {
+  const second = gate();
+  const episode = await pawl.start(eventful(() => second.hold(endRound())));
+  await second.reached;
+  const running = await reportOf(await episode.until(({ current }) => current.candidates[0]?.fate === 'vetoed'));
+  expect(running.dots()).toContain('r2/sly: 8, vetoed');
+  expect(running.texts('#rounds summary')[0]).toContain('In progress');
+  expect(running.texts('#cost tr').join()).toContain('this round so far');
+
+  second.open();
+  const final = await episode.ended();
+  const { markup, texts, dots } = await reportOf(final);
+  const candidates = [
+    'base: 1, baseline',
+    'r1/bold.2: 6, promoted',
+    'r1/bold: failed',
+    'r1/meek: 2, runner-up',
+    'r2/sly: 8, vetoed',
+  ];
+  for (const axis of [0, 1, 2]) expect(dots(axis)).toEqual(candidates);
+  expect(texts('.tree .name text')).toEqual(['base', 'bold', 'meek', 'bold.2', 'sly']);
+  expect(texts('#final-check td:not(:first-child)')).toEqual(['1', '6', '+500%', '7', '7', 'no change']);
+  expect(texts('#cases tbody tr')[0]).toBe(`at least 9${MARKUP}✕✕✕✕`);
+  expect(texts('#cases tbody tr').slice(1)).toEqual(['at least 2✕✓✓✓', 'at least 5✕✕✓✓']);
+  expect(texts('.rule')).toEqual([expect.stringMatching(/^Round 1 Write digits/)]);
+  expect(
+    texts('#cost td:first-child')
+      .map((role) => role.replace(/claude.*/, ''))
+      .sort(),
+  ).toEqual(['All', 'builder', 'orchestrator', 'reviewer']);
+  expect(texts('#cost tbody tr').at(-1)).toContain(formatUsd(final.spend.usd));
+
+  expect(texts('.file summary')).toEqual(['<b id=planted> x.txt +2 −0', 'value.txt +1 −1']);
+  expect(texts('.diff .added')).toEqual([`+${MARKUP} +‹U+202E› reversed`, '+6']);
+  expect(texts('#promotions dd')).toContain(final.incumbent.commit);
+  expect(texts('#planted, script, img')).toEqual([]);
+  expect(markup).not.toContain('\0');
+  for (const path of [pawl.home, episode.repo.dir]) expect(markup).not.toContain(path);
+});
+
+test('a verifier without a score has a report before any round, with no incumbent, and with one', async () => {
+  const [first, second] = [gate(), gate()];
+  const script = play([
+    [() => first.hold(build({ no: setValue(3) }))],
+    [() => second.hold(build({ yes: setValue(2) }))],
+  ]);
+  const episode = await pawl.start({
+    spec: { verifier: 'grep -q 2 value.txt', editable: ['value.txt'], budget: { rounds: 2 } },
+    script,
+  });
+  await first.reached;
+  expect((await reportOf(await episode.status())).texts('.tile strong').slice(0, 2)).toEqual(['None', '0 of 0']);
+  first.open();
+  await second.reached;
+  expect((await reportOf(await episode.status())).dots()).toEqual(['base: failed, baseline', 'r1/no: failed']);
+  second.open();
+  const { texts } = await reportOf(await episode.ended());
+  expect(texts('#promotions .row > summary')).toEqual(['r2/yes failed → passed']);
+  expect(texts('.axis-0 .wide [aria-label="y-axis tick label"] text')).toEqual(['fails', 'passes']);
+});
+
+test('a grade and a rejection that came after a round show in its report', async () => {
+  const verifier = [SCORED.spec.verifier, { kind: 'human', ask: 'Is it nice?' }];
+  const episode = await pawl.start({ spec: { verifier }, script: play([[build({ a: setValue(4) })]]) });
+  const waiting = await reportOf(await episode.until(({ awaitingGrade }) => awaitingGrade.length > 0));
+  expect(waiting.texts('.alert').join()).toContain('r1/a awaits your grade');
+
+  await episode.handle.signal('grade', { candidate: 'r1/a', passed: true });
+  await episode.ended();
+  const third = gate();
+  const other = await pawl.start({
+    spec: { budget: { rounds: 2 } },
+    script: play([
+      [build({ a: setValue(4) })],
+      [({ text }) => (text.includes('Too crude') ? build({ b: setValue(2) }) : third.hold(endRound()))],
+    ]),
+  });
+  await third.reached;
+  await other.handle.signal('reject', 'Too crude.');
+
+  expect((await reportOf(await episode.ended())).dots()).toContain('r1/a: 4, promoted');
+  const { dots, texts } = await reportOf(await other.ended());
+  expect(dots()).toEqual(['base: 1, baseline', 'r1/a: 4, rejected', 'r2/b: 2, promoted']);
+  expect(texts('.diff .removed')).toEqual(['-1', '-1']);
+  third.open();
+});
+
+test('a start that was refused has a report that says why', async () => {
+  const episode = await pawl.start({ spec: { verifier: 'no-such-program' }, script: play([]) });
+  const message = await episode.failure();
+  const { texts } = await reportOf(await episode.status());
+  expect(texts('.alert')[0]).toContain(message.split('\n')[0]);
+});
