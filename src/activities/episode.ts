@@ -14,6 +14,7 @@ import type { Host } from '../episode/host.js';
 import { inCurrentFormat, type Origin, readFrozen } from '../episode/stored.js';
 import { keys } from '../store/keys.js';
 import { getJson, putJson } from '../store/store.js';
+import { unservedQueues } from './queues.js';
 import { cancellation } from './wrap.js';
 
 interface Ending {
@@ -46,7 +47,10 @@ export function episodeActivities(host: Host) {
         protected: protection.description,
       };
       const tells = { webhook: spec.webhook !== undefined, pullRequest: spec.pullRequest };
-      return { terms: { charter, budget: budgetOf(spec.budget), setting, destination, tells }, notices };
+      return {
+        terms: { charter, budget: budgetOf(spec.budget), setting, destination, tells },
+        notices: [...notices, ...(await unservedQueues(spec))],
+      };
     },
 
     /** Setting an attribute that the server lacks would wedge the workflow. Asking needs no operator's rights. */

@@ -147,12 +147,13 @@ export function notice(course: Course, text: string): void {
 }
 
 /** The budget with what the user has added or lifted. */
-export function limitsOf(budget: Budget, { added, unlocked }: Course): Budget {
+export function limitsOf(budget: Budget, { added, unlocked, terms }: Course): Budget {
   return {
     ...budget,
     timeMs: budget.timeMs + added.timeMs,
     rounds: budget.rounds === null ? null : budget.rounds + added.rounds,
-    usd: budget.usd === null ? null : budget.usd + added.usd,
+    // An extension that came before the terms could not be held to the worker's policy then.
+    usd: budget.usd === null ? null : Math.min(budget.usd + added.usd, terms?.maxUsd ?? UNLIMITED_USD),
     locked: budget.locked && !unlocked,
   };
 }

@@ -35,7 +35,8 @@ export function mountArguments(
   { scratch, system, standIns }: { scratch: Scratch; system: System; standIns: string },
 ): string[] {
   const given = [...command.writable, ...(command.readable ?? []), command.cwd].map((path) => resolve(path));
-  const missing = given.find((path) => !existsSync(path));
+  // A device may be only on the worker that a stage is sent to.
+  const missing = given.find((path) => !existsSync(path) && !isWithin(path, '/dev'));
   if (missing) throw new BadInput(`${missing} does not exist on this worker. Make it, or take it out of the mounts.`);
 
   const writable = realPaths(command.writable);
