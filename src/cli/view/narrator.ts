@@ -78,8 +78,13 @@ function movements(status: Status): Event[] {
 /** Turns a series of statuses into lines, each told once. It remembers no more than one status holds. */
 export function narrator(rulesOf: RulesOf, { withMovements }: { withMovements: boolean }) {
   let told = new Set<string>();
+  let begun: number | undefined;
   return async (status: Status): Promise<Line[]> => {
-    const events = [...milestones(status, rulesOf), ...(withMovements ? movements(status) : [])];
+    const { state, current } = status;
+    if (current?.agents.length) begun = current.round;
+    // Until someone works in a round, it is not certain that the episode will run it.
+    const isMoving = withMovements && (state !== 'running' || current?.round === begun);
+    const events = [...milestones(status, rulesOf), ...(isMoving ? movements(status) : [])];
     const news = events.filter(([key]) => !told.has(key));
     told = new Set(events.map(([key]) => key));
     return (await Promise.all(news.map(([, lines]) => (Array.isArray(lines) ? lines : lines())))).flat();
