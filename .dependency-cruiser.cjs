@@ -1,6 +1,7 @@
 /** Imports point towards `src/domain`. Each layer may import only itself and the layers before it. */
 const layers = [
   ['domain'],
+  ['system'],
   ['store'],
   ['git', 'sandbox', 'model', 'spec'],
   ['workspace'],

@@ -3,6 +3,7 @@ import type { TreeHash } from './hashes.js';
 import { estimate, looksBetter, measureAgainst, steadyRuns } from './noise.js';
 import type { Evidence, Objective, StageResult, VerifierRecord } from './record.js';
 import { beats } from './retention.js';
+import { plural } from './text.js';
 import { awaitsGrade, ifGraded, type RunStage, recordOf, scoringStage } from './verification.js';
 
 /** Runs the scoring stage again, and remembers a run of the candidate that did not pass. */
@@ -43,7 +44,11 @@ class Sampler {
     const { score, interval } = evidence.noisy
       ? estimate(samples)
       : { score: this.worst(samples), interval: undefined };
-    return { ...record, score, evidence: { ...record.evidence, samples, interval, ...evidence } };
+    const first = record.stages[plan.scoring]?.summary;
+    const summary = evidence.noisy
+      ? `The median of ${plural(samples.length, 'run')}. One run said: ${first}`
+      : record.evidence.summary;
+    return { ...record, score, evidence: { ...record.evidence, summary, samples, interval, ...evidence } };
   }
 
   private worst(samples: number[]): number {

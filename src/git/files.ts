@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { orFailure, ProgramFailed, run, signalProcess } from './run.js';
+import { removeFolder, unlessMissing } from '../system/files.js';
+import { signalProcess } from '../system/processes.js';
+import { run } from './run.js';
 
 const TEMPORARY = /^temp-(\d+)-[0-9a-f]{12}(\.lock)?$/;
 
@@ -37,10 +39,8 @@ export async function withTemporaryFolder<T>(
 export async function discard(folder: string, env: NodeJS.ProcessEnv): Promise<void> {
   const trash = temporaryIn(dirname(folder));
   if (!(await unlessMissing(rename(folder, trash).then(() => true)))) return;
-  const options = { env: { PATH: env.PATH } };
-  if (!((await orFailure(run('rm', ['-rf', trash], options))) instanceof ProgramFailed)) return;
-  await orFailure(run('chmod', ['-R', 'u+rwX', trash], options));
-  await run('rm', ['-rf', trash], options);
+  // On a large tree `rm` is far quicker than Node, and it keeps the worker's threads free.
+  await run('rm', ['-rf', trash], { env: { PATH: env.PATH } }).catch(() => removeFolder(trash));
 }
 
 /** Moves a finished folder to `place`, unless another process has put its own there first. */
@@ -61,13 +61,4 @@ export async function writeFiles(folder: string, files: Record<string, string | 
 
 export async function namesIn(folder: string): Promise<string[]> {
   return (await unlessMissing(readdir(folder))) ?? [];
-}
-
-export async function unlessMissing<T>(attempt: Promise<T>): Promise<T | undefined> {
-  try {
-    return await attempt;
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
-    throw error;
-  }
 }

@@ -8,8 +8,9 @@ import pLimit from 'p-limit';
 import type { TreeHash } from '../domain/hashes.js';
 import { keys } from '../store/keys.js';
 import type { Store } from '../store/store.js';
+import { unlessMissing } from '../system/files.js';
 import { Bare, checked, type Imported } from './bare.js';
-import { temporaryIn, unlessMissing } from './files.js';
+import { temporaryIn } from './files.js';
 import { replacementsIn } from './overlay.js';
 import { EMPTY_FOLDER, type Entry, filesOf, MODE, type ObjectType, objectHeader, oidOf, type Placed } from './tree.js';
 

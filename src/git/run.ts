@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { BadInput } from '../domain/errors.js';
 import { clipMiddle } from '../domain/text.js';
+import { signalProcess } from '../system/processes.js';
 import { withoutCredentials } from './address.js';
 
 export const MINUTE_MS = 60_000;
@@ -77,15 +78,6 @@ export function run(program: string, args: string[], options: RunOptions): Promi
       reject(new ProgramFailed(program, clipMiddle(withoutCredentials(stderr.trim()), MAX_STDERR_BYTES), code, output));
     });
   });
-}
-
-/** Whether there was such a process (or, for a negative number, group) to take the signal. */
-export function signalProcess(pid: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(pid, signal);
-  } catch {
-    return false;
-  }
 }
 
 /** The result of `attempt`, or the failure of the program behind it. Other errors are thrown. */

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { BadInput } from '../domain/errors.js';
 import type { Base } from '../domain/frozen.js';
 import type { CommitHash } from '../domain/hashes.js';
-import { unlessMissing } from './files.js';
+import { unlessMissing } from '../system/files.js';
 import { lineOf, orFailure, ProgramFailed, run } from './run.js';
 import { type Settings, settingsIn, userEnv } from './settings.js';
 

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
+import { removeFolder } from '../system/files.js';
 import type { Command, CommandResult, Started } from './command.js';
 import type { Jailed, JailSettings, Segment, Wiring } from './jail.js';
 import { begin, unrunnable } from './running.js';
-import { makeScratch, removeFolder, type Scratch } from './scratch.js';
+import { makeScratch, type Scratch } from './scratch.js';
 import { mask } from './secrets.js';
 import { startService, stopService } from './services.js';
 

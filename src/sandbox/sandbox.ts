@@ -1,12 +1,13 @@
 import { resolve } from 'node:path';
 import { BadInput } from '../domain/errors.js';
+import { removeFolder } from '../system/files.js';
 import { type Command, describeExit, type Network, type Sandbox, type Spawned, type Turn } from './command.js';
 import { Group } from './group.js';
 import { HostLock } from './host-lock.js';
 import type { Jail, JailSettings } from './jail.js';
 import { readLimits } from './limits.js';
 import { maskedText } from './output.js';
-import { makeProcessFolder, removeFolder } from './scratch.js';
+import { makeProcessFolder } from './scratch.js';
 import { type System, surveySystem } from './system.js';
 import { Turns } from './turns.js';
 

@@ -1,8 +1,7 @@
-import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { removeFolder } from '../system/files.js';
+import { signalProcess } from '../system/processes.js';
 import { entriesOf } from './paths.js';
 
 /** The host's folders behind a command's HOME and /tmp. */
@@ -31,24 +30,7 @@ function linkUserPackages(home: string, userHome: string): void {
 /** A folder for this process under `parent`. Removes those of processes that were killed. */
 export async function makeProcessFolder(parent: string): Promise<string> {
   mkdirSync(parent, { recursive: true, mode: 0o700 });
-  const abandoned = entriesOf(parent).filter(({ name }) => !isAlive(Number.parseInt(name, 10)));
+  const abandoned = entriesOf(parent).filter(({ name }) => !signalProcess(Number.parseInt(name, 10), 0));
   await Promise.allSettled(abandoned.map(({ name }) => removeFolder(join(parent, name))));
   return mkdtempSync(join(parent, `${process.pid}-`));
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code !== 'ESRCH';
-  }
-}
-
-/** Removes what a command left, even folders without write permission (Go's module cache) or deeper than a path. */
-export async function removeFolder(folder: string): Promise<void> {
-  try {
-    await rm(folder, { recursive: true, force: true });
-  } catch {
-    await promisify(execFile)('/bin/sh', ['-c', 'chmod -R u+rwX "$0"; rm -rf "$0"', folder], { env: {} });
-  }
 }

@@ -1,6 +1,7 @@
 import { constants } from 'node:fs';
 import { type FileHandle, mkdir, open, realpath } from 'node:fs/promises';
-import { basename, dirname, join, resolve, sep } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
+import { isWithin } from '../sandbox/paths.js';
 import type { Copy } from '../workspace/index.js';
 import { Mistake } from './tool.js';
 
@@ -19,10 +20,6 @@ const MEANINGS: Record<string, string> = {
   ENAMETOOLONG: 'is too long',
   ERR_INVALID_ARG_VALUE: 'is not a valid path',
 };
-
-function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder + sep);
-}
 
 /** Resolves every link in the part of `path` that exists. */
 async function realpathSoFar(path: string): Promise<string> {

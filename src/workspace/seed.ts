@@ -1,10 +1,11 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
 import { lstat, mkdir, readFile, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { discard, unlessMissing } from '../git/files.js';
+import { discard } from '../git/files.js';
 import type { Objects } from '../git/objects.js';
 import { fieldsOf, orFailure, ProgramFailed, run } from '../git/run.js';
 import { bytesOf, type Entry, MODE, readable } from '../git/tree.js';
+import { unlessMissing } from '../system/files.js';
 import { layoutOf } from './checkout.js';
 import { compare } from './compare.js';
 import type { Leftovers } from './copy-files.js';

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { openSandbox } from '../../src/sandbox/index.js';
-import { removeFolder } from '../../src/sandbox/scratch.js';
+import { removeFolder } from '../../src/system/files.js';
 import { cache, clearedEnv } from './programs.js';
 import { temporaryFolder, writeFiles } from './repository.js';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { toMs } from '../../domain/duration.js';
 import { messageOf } from '../../domain/errors.js';
 import type { StageOf } from '../../domain/stages/index.js';
-import { removeFolder } from '../../sandbox/scratch.js';
+import { removeFolder } from '../../system/files.js';
 import type { Copy } from '../../workspace/index.js';
 import { findFiles, readPlainFile } from '../plain-files.js';
 import { type Setback, setbackOf } from '../setback.js';
