@@ -10,8 +10,13 @@ const WORKFLOW_TASKS = 1;
 /** gRPC's codes for a call whose server died under it, and for one that took too long. */
 const UNANSWERED = [1, 4];
 
-/** After an outage, gRPC would otherwise wait up to two minutes before it tries again. */
-const channelArgs = { 'grpc.initial_reconnect_backoff_ms': 100, 'grpc.max_reconnect_backoff_ms': 1000 };
+const channelArgs = {
+  // After an outage, gRPC would otherwise wait up to two minutes before it tries again.
+  'grpc.initial_reconnect_backoff_ms': 100,
+  'grpc.max_reconnect_backoff_ms': 1000,
+  // One page of a history can be more than the default of 4 MiB.
+  'grpc.max_receive_message_length': 128 * 2 ** 20,
+};
 
 export function clientFor({ connectionOptions, namespace }: Target): Client {
   // Callers retry. The client's own retries would throw from a timer once the connection has been closed.
