@@ -2,9 +2,10 @@ import { expect, test } from 'vitest';
 import { expectUnharmed, runEpisode } from '../support/chaos.js';
 
 test('kills, API faults and signals leave the outcome of an undisturbed run', { timeout: 600_000 }, async () => {
+  let kills = 0;
   const [undisturbed, run] = await Promise.all([
     runEpisode({ rounds: 3 }),
-    runEpisode({ rounds: 3, seed: process.env.PAWL_CHAOS_SEED ?? 'quick', maxKills: 3 }),
+    runEpisode({ rounds: 3, seed: process.env.PAWL_CHAOS_SEED ?? 'quick', mayKill: () => kills++ < 3, maxGap: 8 }),
   ]);
 
   expect(undisturbed).toMatchObject({ repeats: 0, spend: { calls: undisturbed.calls } });

@@ -5,16 +5,18 @@ import { printFigures, spread } from './figures.js';
 const ROUNDS = 4;
 const { PAWL_CHAOS_SEED: seed = 'soak', PAWL_CHAOS_KILLS: wanted = 200, PAWL_CHAOS_LANES: lanes = 4 } = process.env;
 
-test(`${wanted} kills or more change no outcome, and cost only the calls in flight`, async () => {
+test(`${wanted} kills change no outcome, and cost only the calls in flight`, async () => {
   const undisturbed = await runEpisode({ rounds: ROUNDS });
   await undisturbed.rig.close();
   const runs = [];
   const kills = () => runs.flatMap((run) => run.kills);
   let started = 0;
+  let killed = 0;
+  const mayKill = () => killed++ < Number(wanted);
   // Most of a kill is waiting for a time-out, so several episodes run side by side, each with its own processes.
   const lane = async () => {
-    while (kills().length < Number(wanted)) {
-      const run = await runEpisode({ rounds: ROUNDS, seed: `${seed}-${++started}` });
+    while (killed < Number(wanted)) {
+      const run = await runEpisode({ rounds: ROUNDS, seed: `${seed}-${++started}`, mayKill });
       runs.push(run);
       await run.rig.close();
       process.stdout.write(`seed ${run.seed}: ${run.kills.length} kills, ${run.repeats} repeated calls\n`);
@@ -36,6 +38,6 @@ test(`${wanted} kills or more change no outcome, and cost only the calls in flig
     ...Object.fromEntries(kinds.map((victims) => [`restart to next call: ${victims}`, spread(recoveries(victims))])),
     'recoveries over 10 s': kills().filter(({ recoveryMs }) => recoveryMs > 10_000).length,
   });
-  expect.hasAssertions();
+  expect(kills()).toHaveLength(Number(wanted));
   for (const run of runs) expectUnharmed(run, undisturbed);
 });

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { randomInt, randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -17,6 +18,16 @@ import { SCORED } from './scripts.js';
 /** Below the ports that the system hands out, so that no connection takes it while the server is dead. */
 const steadyPort = () => getPort({ port: portNumbers(randomInt(12_000, 30_000), 32_000), host: '127.0.0.1' });
 
+/** A command that goes on in the background too, and whether any process of it is alive. */
+export function endlessCommand() {
+  const sleeper = `sleep 600.${randomInt(1e9)}`;
+  const lines = () => execFileSync('ps', ['-eo', 'args'], { encoding: 'utf8', maxBuffer: 2 ** 26 }).split('\n');
+  return {
+    command: `trap '' TERM; nohup ${sleeper} & ${sleeper}`,
+    alive: () => lines().filter((line) => line === sleeper).length,
+  };
+}
+
 async function throughOutages(call) {
   for (; ; await sleep(100)) {
     try {
@@ -29,15 +40,15 @@ async function throughOutages(call) {
 
 /**
  * A server and `pawl worker` as processes of their own, each of which can be killed alone, and one episode on them.
- * `workerHome` puts the worker's data elsewhere than the server's.
+ * Both keep their data in `home`, by default a new folder.
  */
-export async function startRig({ script, files = SCORED.files, spec, workerHome, standIn }) {
+export async function startRig({ script, files = SCORED.files, spec, home: given, standIn }) {
   const id = 'trial';
   const model = await startStandIn({ script, keepRequests: false, ...standIn });
   const port = await steadyPort();
   const address = `127.0.0.1:${port}`;
-  const user = await newUser({ ...model.env, TEMPORAL_ADDRESS: address, ...(workerHome && { PAWL_HOME: workerHome }) });
-  const home = workerHome ?? user.home;
+  const user = await newUser({ ...model.env, TEMPORAL_ADDRESS: address, ...(given && { PAWL_HOME: given }) });
+  const home = given ?? user.home;
   const store = new FolderStore(join(home, 'store'));
   const repo = makeRepository(files);
   const client = clientFor({ connectionOptions: { address } });
@@ -69,7 +80,7 @@ export async function startRig({ script, files = SCORED.files, spec, workerHome,
 
     /** Starts whatever is dead, and does nothing else for the episode. */
     async restart() {
-      running.server ??= await startServer({ home: user.home, env: user.env, port, uiPort: 0 });
+      running.server ??= await startServer({ home, env: user.env, port, uiPort: 0 });
       if (running.worker) return;
       const worker = user.pawl(['worker']);
       running.worker = worker;
@@ -79,12 +90,8 @@ export async function startRig({ script, files = SCORED.files, spec, workerHome,
       });
     },
 
-    begin: () =>
-      client.workflow.start('episode', {
-        taskQueue: 'pawl',
-        workflowId: id,
-        args: [{ ...SCORED.spec, repo: repo.dir, ...spec }],
-      }),
+    begin: (input = { ...SCORED.spec, repo: repo.dir, ...spec }) =>
+      client.workflow.start('episode', { taskQueue: 'pawl', workflowId: id, args: [input] }),
 
     /** The server drops a repeat of the request id, so a signal that is sent again still arrives once. */
     signal(signalName, ...args) {

@@ -70,12 +70,12 @@ function hasStoredReply({ store, id }, key) {
 }
 
 /** Each kill comes a random time after the first work that follows the kill before, so the episode always gets on. */
-async function killUntil(ending, rig, calls, { seed, maxKills }) {
+async function killUntil(ending, rig, calls, { seed, mayKill, maxGap }) {
   const random = seededRandom(`${seed} kills`);
   const kills = [];
   const isOverBefore = (event) => Promise.race([ending.then(() => true), event.then(() => false)]);
   const first = Math.floor(random() * VICTIMS.length);
-  while (kills.length < maxKills && !(await isOverBefore(sleep(random() * MAX_KILL_DELAY_MS)))) {
+  while (!(await isOverBefore(sleep(random() * MAX_KILL_DELAY_MS))) && mayKill()) {
     const turn = kills.length < VICTIMS.length ? first + kills.length : Math.floor(random() * VICTIMS.length);
     const kill = { victims: VICTIMS[turn % VICTIMS.length].join(' and ') };
     kills.push(kill);
@@ -86,15 +86,16 @@ async function killUntil(ending, rig, calls, { seed, maxKills }) {
     calls.isOutage = false;
     if (await isOverBefore(calls.next())) break;
     kill.recoveryMs = performance.now() - restartedAt;
-    // A few kills are spread over the episode.
-    for (let skip = Number.isFinite(maxKills) ? 2 + random() * 6 : 0; skip > 0; skip--)
-      await isOverBefore(calls.next());
+    for (let skip = Math.round(random() * maxGap); skip > 0; skip--) await isOverBefore(calls.next());
   }
   return kills;
 }
 
-/** Runs the scripted episode. With a `seed`, the API fails now and then, and processes are killed until it ends. */
-export async function runEpisode({ rounds, seed, maxKills = Number.POSITIVE_INFINITY }) {
+/**
+ * Runs the scripted episode. With a `seed`, the API fails now and then, and processes are killed for as long as
+ * `mayKill` says so, with up to `maxGap` undisturbed model calls between two kills.
+ */
+export async function runEpisode({ rounds, seed, mayKill, maxGap = 0 }) {
   const episode = scriptedEpisode(rounds, (...args) => rig.signal(...args));
   const calls = new CallLog((key) => hasStoredReply(rig, key));
   const script = (seen) => {
@@ -111,7 +112,7 @@ export async function runEpisode({ rounds, seed, maxKills = Number.POSITIVE_INFI
   const rig = await startRig({ script, files: episode.files, spec: episode.spec });
   await rig.begin();
   const ending = rig.ended();
-  const kills = seed === undefined ? [] : await killUntil(ending, rig, calls, { seed, maxKills });
+  const kills = seed === undefined ? [] : await killUntil(ending, rig, calls, { seed, mayKill, maxGap });
   const final = await ending;
   expect(rig.model.rejections).toEqual([]);
   const outcome = { ...(await outcomeOf(rig, final)), heard: episode.heard() };
