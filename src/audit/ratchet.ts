@@ -5,6 +5,7 @@ import { describeOutcome } from '../domain/describe.js';
 import type { Frozen } from '../domain/frozen.js';
 import { applyGrade } from '../domain/grading.js';
 import type { BlobHash, CommitHash } from '../domain/hashes.js';
+import { looksBetter, measureAgainst } from '../domain/noise.js';
 import type { VerifierRecord } from '../domain/record.js';
 import { beats } from '../domain/retention.js';
 import type { Standing, State } from '../domain/state.js';
@@ -25,6 +26,21 @@ export interface Notch {
   record: BlobHash;
   /** The record that a promotion beat, unless that is the baseline's. */
   before?: BlobHash;
+}
+
+/** `beats` takes a record's word for how a comparison ended, so that is decided again from its samples. */
+async function outdoes(record: VerifierRecord, incumbent: VerifierRecord | undefined, plan: VerifierPlan) {
+  const { objective, noise } = plan;
+  if (!beats(record, incumbent, objective)) return false;
+  const { comparison, samples = [] } = record.evidence;
+  if (!objective || !comparison || comparison.against !== incumbent?.tree) return true;
+  const { incumbentSamples, incumbentScore } = comparison;
+  const other = { score: incumbentSamples ? incumbentScore : Number(incumbent.score) };
+  if (!looksBetter(Number(record.score), other, objective, noise)) return false;
+  // A run of the incumbent that gave no score is not on record, and then the pairs cannot be told.
+  if (incumbentSamples?.length !== samples.length) return true;
+  const left = { candidate: [...samples], incumbent: [...incumbentSamples] };
+  return (await measureAgainst(async (side) => left[side].shift(), objective, noise, '')).outcome === 'better';
 }
 
 /** Goes through an episode's events beside its branch, and decides every change of incumbent again. */
@@ -111,7 +127,7 @@ export class Ratchet {
     if (!testimony.showsRecord(version.record) || !testimony.showsRuns(version.record, plan))
       fault('no history shows the verification that gave its record.');
     if (record.verifier.id !== plan.id) fault("its record is not by the episode's verifier.");
-    if (!beats(record, incumbent, plan.objective))
+    if (!(await outdoes(record, incumbent, plan)))
       fault(
         `its record (${describeOutcome(record)}) does not beat ${incumbent ? describeOutcome(incumbent) : 'none'}.`,
       );

@@ -36,11 +36,15 @@ export class Testimony {
       ({ judge }, index) => judge !== 'code' || this.has('run', plan.name, index, tree, stages[index]),
     );
     if (!ran || score === undefined || plan.stages[plan.scoring]?.judge !== 'code') return ran;
-    const samples = evidence.samples ?? [score];
+    const gave = (measured: TreeHash, samples: number[], summary: number) =>
+      samples.every((sample) => this.has('sample', plan.name, plan.scoring, measured, sample)) &&
+      Math.min(...samples) <= summary &&
+      summary <= Math.max(...samples);
+    const { samples = [score], comparison } = evidence;
     return (
-      samples.every((sample) => this.has('sample', plan.name, plan.scoring, tree, sample)) &&
-      Math.min(...samples) <= score &&
-      score <= Math.max(...samples)
+      gave(tree, samples, score) &&
+      (!comparison?.incumbentSamples?.length ||
+        gave(comparison.against, comparison.incumbentSamples, comparison.incumbentScore))
     );
   }
 
