@@ -1,0 +1,20 @@
+import { Argument, Command, InvalidArgumentError } from 'commander';
+
+/** Each is the file of its name in scenarios/. */
+const SCENARIOS = 'requests dollars steps round rivals start memory crowd commands verifiers'.split(' ');
+/** Each is a program beside this file, with tables of its own. */
+export const PROGRAMS = ['tables', 'simulate'];
+
+function fraction(text) {
+  if (Number(text) > 0 && Number(text) <= 1) return Number(text);
+  throw new InvalidArgumentError('Give a number above 0 and at most 1.');
+}
+
+export function readOptions() {
+  const all = [...SCENARIOS, ...PROGRAMS];
+  const command = new Command('npm run bench --')
+    .addArgument(new Argument('[scenario...]', 'default: all').choices(all))
+    .option('--size <fraction>', 'shrinks steps, files, episodes and runs, for trying a scenario', fraction, 1)
+    .parse();
+  return { names: command.args.length > 0 ? command.args : all, size: command.opts().size };
+}

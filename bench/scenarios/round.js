@@ -1,0 +1,11 @@
+/** A whole round, from one orchestrator's first request to the next one's: build, verify, confirm, review, push. */
+import { median } from '../../dist/domain/statistics.js';
+import { figure } from '../rig/figures.js';
+
+export default async function measure(rig) {
+  const budget = { rounds: rig.scaled(12, 2) };
+  const { orchestrator } = await rig.pawl().run(await rig.repository(), { steps: 1 }, { budget });
+  const starts = orchestrator.filter(({ step }) => step === 0).map(({ atMs }) => atMs);
+  const value = median(starts.slice(1).map((atMs, index) => atMs - starts[index]));
+  return [figure('A round with one trivial candidate', { value, unit: 'ms', atMost: 1000 })];
+}
