@@ -1,5 +1,13 @@
 import { hostname } from 'node:os';
-import { DefaultLogger, NativeConnection, type NativeConnectionOptions, Runtime, Worker } from '@temporalio/worker';
+import {
+  type ActivityInterceptorsFactory,
+  DefaultLogger,
+  type Logger,
+  NativeConnection,
+  type NativeConnectionOptions,
+  Runtime,
+  Worker,
+} from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import { TASK_QUEUE } from '../domain/search-attributes.js';
 import type { Host } from '../episode/host.js';
@@ -27,6 +35,10 @@ export interface WorkerOptions {
   drainMs?: number;
   /** Default: `createActivities(host)`. */
   activities?: object;
+  /** Around each activity, outermost first. */
+  interceptors?: ActivityInterceptorsFactory[];
+  /** Serve only the verifier stages that name this task queue. */
+  stageQueue?: string;
 }
 
 export interface RunningWorker {
@@ -37,16 +49,20 @@ export interface RunningWorker {
 }
 
 /** For a process whose job is the worker. It handles signals itself, so that the server stops after the worker. */
-export function installRuntime(): void {
+export function installRuntime(options: { logger?: Logger; metricsAddress?: string } = {}): Runtime {
+  const { logger = new DefaultLogger('WARN'), metricsAddress: bindAddress } = options;
   const logging = { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } as const;
-  Runtime.install({ shutdownSignals: [], logger: new DefaultLogger('WARN'), telemetryOptions: { logging } });
+  const metrics = bindAddress ? { metrics: { prometheus: { bindAddress, countersTotalSuffix: true } } } : {};
+  return Runtime.install({ shutdownSignals: [], logger, telemetryOptions: { logging, ...metrics } });
 }
 
 async function createWorkers(connection: NativeConnection, options: WorkerOptions): Promise<Worker[]> {
   const { host, namespace = 'default', drainMs = 0, activities = createActivities(host) } = options;
-  const { identity = `${process.pid}@${hostname()}` } = options;
-  const shared = { ...TUNING, connection, namespace, identity, activities, shutdownGraceTime: drainMs };
-  const workers = [await Worker.create({ ...shared, taskQueue: TASK_QUEUE, workflowBundle: WORKFLOW_BUNDLE })];
+  const { identity = `${process.pid}@${hostname()}`, stageQueue } = options;
+  const interceptors = { activity: options.interceptors ?? [] };
+  const shared = { ...TUNING, connection, namespace, identity, activities, interceptors, shutdownGraceTime: drainMs };
+  const main = stageQueue ? { taskQueue: stageQueue } : { taskQueue: TASK_QUEUE, workflowBundle: WORKFLOW_BUNDLE };
+  const workers = [await Worker.create({ ...shared, ...main })];
   if (host.taskQueue !== TASK_QUEUE) workers.push(await Worker.create({ ...shared, taskQueue: host.taskQueue }));
   return workers;
 }
