@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { cp, mkdir, mkdtemp, readdir, rename } from 'node:fs/promises';
-import { join } from 'node:path';
+import { cp, mkdir, mkdtemp, readdir, rename, symlink } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
 import { BadInput } from '../domain/errors.js';
 import { packagePath } from '../paths.js';
-import type { Places } from '../runtime/places.js';
+import { demoPlaces, demosOf, type Places } from '../runtime/places.js';
 import type { call, calls, Script, say } from '../stand-in/index.js';
 
 const EXAMPLES = packagePath('examples');
@@ -30,26 +30,22 @@ export async function loadExample(name: string): Promise<Example> {
  * so a demo never meets a worker that holds a real key.
  */
 export async function installExample(name: string, example: Example, user: Places): Promise<Places & { repo: string }> {
-  const demos = join(user.home, 'demos');
+  const demos = demosOf(user);
   await mkdir(demos, { recursive: true });
   const folder = await mkdtemp(join(demos, `${name}-`));
-  const [repo, home] = [join(folder, 'repo'), join(folder, 'home')];
+  const repo = join(folder, 'repo');
+  const { home, env } = demoPlaces(user, basename(folder));
   await cp(join(EXAMPLES, name), folder, { recursive: true });
   await mkdir(home);
   // npm leaves files named .gitignore out of a package.
   if (existsSync(join(repo, 'gitignore'))) await rename(join(repo, 'gitignore'), join(repo, '.gitignore'));
 
-  // Naming a file that does not exist keeps the user's own Temporal profile from being read.
-  const env = { ...withoutServices(user.env), PAWL_HOME: home, TEMPORAL_CONFIG_FILE: join(home, 'temporal.toml') };
   await example.prepare?.({ repo, cache: user.cache, env });
   await commitAll(repo, env);
+  const link = join(demos, `demo-${name}`);
+  await symlink(basename(folder), `${folder}.link`);
+  await rename(`${folder}.link`, link);
   return { repo, home, cache: user.cache, env };
-}
-
-/** The user's tools stay. Whatever leads to their models, their Temporal server or their store goes. */
-function withoutServices(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const leadsOut = /^(ANTHROPIC|TEMPORAL)_|^PAWL_(STORE|PROVIDERS|POLICY)$/;
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !leadsOut.test(name)));
 }
 
 /** With no HOME, git sees none of the user's hooks, signing settings or ignore rules. */

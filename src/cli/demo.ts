@@ -14,7 +14,7 @@ import { type Line, print, styled } from './view/terminal.js';
 
 export function define(command: Command): void {
   command
-    .argument('[example]', 'circles, math, data or security', 'circles')
+    .argument('[example]', 'circles, math, lean, data or security', 'circles')
     .addOption(jsonOption('the last status'))
     .action(demo);
 }
@@ -50,12 +50,15 @@ async function demo(name: string, { json }: { json?: boolean }): Promise<void> {
 function farewell({ id, state, branch }: Status, home: string, repo: string): Line[] {
   const pawl = pawlCommand();
   if (state === 'paused') return [`The script has ended with this command. \`${pawl} demo\` starts afresh.`];
-  const inHome = `PAWL_HOME=${shellWord(home)} ${pawl}`;
   return [
     '',
     ...field('Changes', `git -C ${shellWord(repo)} log -p main..${branch}`),
-    ...field('Report', `${inHome} report ${id} --out report.html`),
-    ...field('Temporal UI', `${inHome} up`, styled('dim', `then open ${id} in the UI, at the address that it prints`)),
+    ...field('Report', `${pawl} report ${id} --out report.html`),
+    ...field(
+      'Temporal UI',
+      `PAWL_HOME=${shellWord(home)} ${pawl} up`,
+      styled('dim', `then open ${id} in the UI, at the address that it prints`),
+    ),
     ...field('Real run', `ANTHROPIC_API_KEY=... ${pawl} run ${shellWord(join(repo, DEFAULT_SPEC))}`),
   ];
 }

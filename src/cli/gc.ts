@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import { plural } from '../domain/text.js';
 import { Episodes, isOver } from '../runtime/episodes.js';
-import { type Places, placesOf } from '../runtime/places.js';
+import { demoPlaces, demosOf, type Places, placesOf } from '../runtime/places.js';
 import { ensurePrograms, SANDBOX_PROGRAMS } from '../runtime/programs.js';
-import { FolderStore } from '../store/folder.js';
+import { entriesOf } from '../sandbox/paths.js';
 import { jsonOption } from './options.js';
 import { print, printJson } from './view/terminal.js';
 
@@ -35,9 +35,8 @@ async function collect({ json }: { json?: boolean }): Promise<void> {
   const places = placesOf(process.env);
   await ensurePrograms(places, SANDBOX_PROGRAMS);
   const { freed, kept } = await collectIn(places);
-  for (const demo of await new FolderStore(places.home).list('demos')) {
-    const env = { ...places.env, PAWL_STORE: undefined };
-    if (!demo.startsWith('.')) await collectIn({ ...places, env, home: join(places.home, 'demos', demo, 'home') });
+  for (const demo of entriesOf(demosOf(places))) {
+    if (demo.isDirectory()) await collectIn(demoPlaces(places, demo.name));
   }
   if (json) return printJson({ freed, kept });
   const rest = kept.length > 0 ? ` Still open, and left alone: ${kept.join(', ')}.` : '';

@@ -5,7 +5,7 @@ import type { Status } from '../domain/status.js';
 import { formatUsd, oneLine, plural } from '../domain/text.js';
 import { readTurns } from '../episode/transcript.js';
 import { Episodes } from '../runtime/episodes.js';
-import { placesOf } from '../runtime/places.js';
+import { placesHolding } from '../runtime/places.js';
 import { integer, jsonOption } from './options.js';
 import { turnLines } from './view/conversation.js';
 import { print, printJson, styled, table } from './view/terminal.js';
@@ -32,7 +32,7 @@ async function agentsOf(episodes: Episodes, status: Status, round: number): Prom
 }
 
 async function showLog(id: string, name: string | undefined, options: { round?: number; json?: boolean }) {
-  const episodes = await Episodes.open(placesOf(process.env));
+  const episodes = await Episodes.open(placesHolding(id, process.env));
   const { status } = await episodes.read(id);
   const only = name?.match(/^r(\d+)\//)?.[1] ?? options.round;
   const last = status.current?.round ?? status.rounds;

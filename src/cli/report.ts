@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { BadInput } from '../domain/errors.js';
 import { Episodes } from '../runtime/episodes.js';
-import { placesOf } from '../runtime/places.js';
+import { placesHolding } from '../runtime/places.js';
 import { jsonOption } from './options.js';
 import { print, printJson } from './view/terminal.js';
 
@@ -16,7 +16,7 @@ export function define(command: Command): void {
 }
 
 async function writeReport(id: string, { out, json }: { out?: string; json?: boolean }): Promise<void> {
-  const places = placesOf(process.env);
+  const places = placesHolding(id, process.env);
   const episodes = await Episodes.open(places);
   const [{ status }, { renderReport }] = await Promise.all([episodes.read(id), import('../report/index.js')]);
   const page = await renderReport(status, { ...places, store: episodes.store, blobs: episodes.blobs });

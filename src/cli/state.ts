@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { BadInput } from '../domain/errors.js';
 import { Episodes } from '../runtime/episodes.js';
-import { placesOf } from '../runtime/places.js';
+import { placesHolding } from '../runtime/places.js';
 import { keys } from '../store/keys.js';
 import { integer, jsonOption } from './options.js';
 import { print, printJson } from './view/terminal.js';
@@ -19,7 +19,7 @@ export function define(command: Command): void {
 }
 
 async function showState(id: string, { round, json }: { round?: number; json?: boolean }): Promise<void> {
-  const episodes = await Episodes.open(placesOf(process.env));
+  const episodes = await Episodes.open(placesHolding(id, process.env));
   const { status } = await episodes.read(id);
   const source = await episodes.round(status, round ? round - 1 : status.rounds);
   const context = round && (await episodes.round(status, round)).context;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { Episodes, isOver } from '../runtime/episodes.js';
-import { placesOf } from '../runtime/places.js';
+import { placesHolding } from '../runtime/places.js';
 import { jsonOption } from './options.js';
 import { print, printJson } from './view/terminal.js';
 
@@ -9,7 +9,7 @@ export function define(command: Command): void {
 }
 
 async function showStatus(id: string, { json }: { json?: boolean }): Promise<void> {
-  const episodes = await Episodes.open(placesOf(process.env));
+  const episodes = await Episodes.open(placesHolding(id, process.env));
   const [{ status, live }, screens] = await Promise.all([episodes.read(id), json || import('./view/screens.js')]);
   if (screens === true) return printJson(status);
   if (isOver(status)) return print(screens.lastScreen(status, await episodes.handedFiles(status)));

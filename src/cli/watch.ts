@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { Episodes, isOver } from '../runtime/episodes.js';
-import { placesOf } from '../runtime/places.js';
+import { placesHolding } from '../runtime/places.js';
 import { jsonOption } from './options.js';
 import { openDisplay } from './view/display.js';
 import { lastScreen, livePanel, standstill } from './view/screens.js';
@@ -21,7 +21,7 @@ export function define(command: Command): void {
 }
 
 async function watch(id: string, { json }: { json?: boolean }): Promise<void> {
-  const episodes = await Episodes.open(placesOf(process.env));
+  const episodes = await Episodes.open(placesHolding(id, process.env));
   const display = openDisplay(json ? process.stderr : process.stdout, episodes);
   for (;;) {
     const isServed = await episodes.isServed();

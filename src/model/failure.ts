@@ -43,7 +43,10 @@ export function readFailure(error: unknown, provider: Provider): Failure {
   });
 
   if (status === 401 || status === 403) {
-    return wait('refused the key', `. Restore it, or restart the worker with a new ${provider.keyEnv ?? 'key'}.`);
+    return wait(
+      'refused the key',
+      `. Restore it, or set a new ${provider.keyEnv ?? 'key'} and use \`pawl resume\` (a \`pawl worker\` must be restarted with it).`,
+    );
   }
   const account = ACCOUNT_CODE.test(error.errorCode ?? '') || (status === 400 && ACCOUNT_TEXT.test(error.message));
   if (status === 402 || error.type === 'billing_error' || account) {

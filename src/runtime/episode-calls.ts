@@ -7,7 +7,7 @@ import {
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import { BadInput, messageOf } from '../domain/errors.js';
-import { TASK_QUEUE } from '../domain/search-attributes.js';
+import { TASK_QUEUE, WORKFLOW_TASK_TIMEOUT } from '../domain/search-attributes.js';
 import type { SignalName } from '../domain/signals.js';
 import type { Status } from '../domain/status.js';
 import { oneLine } from '../domain/text.js';
@@ -24,8 +24,7 @@ export async function startEpisode(session: Session, id: string, input: object, 
         taskQueue: TASK_QUEUE,
         args: [input],
         staticSummary: oneLine(goal, 200),
-        // How long a task that a killed worker held is waited for.
-        workflowTaskTimeout: '5s',
+        workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
       }),
     );
   } catch (error) {

@@ -1,5 +1,7 @@
-import { resolve } from 'node:path';
+import { existsSync, readlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
+import { keys } from '../store/keys.js';
 
 /** Where a Pawl process keeps things, and the environment that it acts in. */
 export interface Places {
@@ -13,4 +15,27 @@ export interface Places {
 export function placesOf(env: NodeJS.ProcessEnv): Places {
   const platform = envPaths('pawl', { suffix: '' });
   return { home: resolve(env.PAWL_HOME || platform.data), cache: platform.cache, env };
+}
+
+/** Each demo has a folder in here. A link named by its episode's id leads to the latest. */
+export function demosOf({ home }: Places): string {
+  return join(home, 'demos');
+}
+
+/** The user's tools stay. Whatever leads to their models, their Temporal server or their store goes. */
+export function demoPlaces(user: Places, name: string): Places {
+  const home = join(demosOf(user), name, 'home');
+  const leadsOut = /^(ANTHROPIC|TEMPORAL)_|^PAWL_(STORE|PROVIDERS|POLICY)$/;
+  const kept = Object.fromEntries(Object.entries(user.env).filter(([variable]) => !leadsOut.test(variable)));
+  // Naming a file that does not exist keeps the user's own Temporal profile from being read.
+  return { ...user, home, env: { ...kept, PAWL_HOME: home, TEMPORAL_CONFIG_FILE: join(home, 'temporal.toml') } };
+}
+
+/** Where to read the episode `id`: the user's own places, unless it is a demo's and they have none of that id. */
+export function placesHolding(id: string, env: NodeJS.ProcessEnv): Places {
+  const user = placesOf(env);
+  const isDemo = /^demo-\w+$/.test(id) && existsSync(join(demosOf(user), id));
+  return isDemo && !existsSync(join(user.home, 'store', keys.episode(id)))
+    ? demoPlaces(user, readlinkSync(join(demosOf(user), id)))
+    : user;
 }

@@ -13,9 +13,6 @@ import { oneLine } from '../domain/text.js';
 /** A worker answers its own queue at once, since commands wait their turn inside the activity. */
 const HOST_IS_GONE_MS = 8000;
 
-/** A worker that dies with a task in hand holds it up for this long. A busy one must be able to replay a history in it. */
-export const WORKFLOW_TASK_TIMEOUT = '8s';
-
 /** Activities, with a summary for the timeline. Commands have their own time-outs; a dead worker shows by its silence. */
 export function activities(summary: string, options?: Partial<ActivityOptions>): Activities {
   return proxyActivities<Activities>({

@@ -19,9 +19,10 @@ import {
   whatNext,
 } from '../domain/course.js';
 import { addSpend } from '../domain/money.js';
+import { WORKFLOW_TASK_TIMEOUT } from '../domain/search-attributes.js';
 import type { Status, StopReason } from '../domain/status.js';
 import { plural } from '../domain/text.js';
-import { activities, historyIsLong, WORKFLOW_TASK_TIMEOUT } from './calls.js';
+import { activities, historyIsLong } from './calls.js';
 import { Helm } from './helm.js';
 import { round } from './round.js';
 import { extendEpisode, startEpisode, verifyAside } from './start.js';

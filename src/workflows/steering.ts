@@ -7,8 +7,9 @@ import {
   startChild,
 } from '@temporalio/workflow';
 import { type Control, type Order, type Progress, reaches, readClock, type Wait } from '../domain/control.js';
+import { WORKFLOW_TASK_TIMEOUT } from '../domain/search-attributes.js';
 import { oneLine } from '../domain/text.js';
-import { timeoutOf, WORKFLOW_TASK_TIMEOUT } from './calls.js';
+import { timeoutOf } from './calls.js';
 
 /** Between Pawl's own workflows: `control` goes down, `progress` goes up to the episode. */
 export const controlSignal = defineSignal<[Control]>('control');
