@@ -10,10 +10,9 @@ import { eachRound, readFrozen } from '../episode/stored.js';
 export function deliveryActivities(host: Host) {
   return {
     /** Tells the webhook of an event. A receiver may hear of it twice, and can tell by its number. */
-    async announce(input: { frozen: BlobHash; announcement: Announcement; status: Status }): Promise<object> {
+    async announce(input: { frozen: BlobHash; announcement: Announcement; status: Status }): Promise<void> {
       const { spec } = await readFrozen(host.blobs, input.frozen);
       if (spec.webhook) await callWebhook(spec.webhook, input.announcement, input.status);
-      return {};
     },
 
     /** Gives the pull request's address, once there is one. */

@@ -1,12 +1,12 @@
 import * as Plot from '@observablehq/plot';
-import { formatScore, oneLine } from '../domain/text.js';
+import { oneLine } from '../domain/text.js';
 import { html, visible } from './html.js';
 import { layOut, type Place } from './lineage.js';
-import { anchorOf, fateOf, type Section } from './parts.js';
+import { anchorOf, fateOf, type Section, shortScore } from './parts.js';
 import { draw, TONES } from './plot.js';
 import type { Story } from './story.js';
 
-const COLUMN_PX = { least: 124, most: 160 };
+const COLUMN_PX = { least: 140, most: 160 };
 const LANE_PX = 54;
 const PAGE_PX = 920;
 const MARGINS = { marginTop: 62, marginRight: 110, marginBottom: 16, marginLeft: 14 };
@@ -14,14 +14,14 @@ const MARGINS = { marginTop: 62, marginRight: 110, marginBottom: 16, marginLeft:
 const BEND = 0.3;
 
 function nameOf({ candidate }: Place): string {
-  return visible(oneLine(candidate.id.replace(/^r\d+\//, ''), 17));
+  return visible(oneLine(candidate.id.replace(/^r\d+\//, ''), 16));
 }
 
 function resultOf({ candidate }: Place): string {
   const { score } = candidate.record;
   const { tone, word } = fateOf(candidate);
   if (score === undefined) return candidate.id === 'base' ? candidate.record.status : word;
-  return `${formatScore(Number(score.toPrecision(5)))}${tone === 'good' || candidate.id === 'base' ? '' : ` ${word}`}`;
+  return `${shortScore(score)}${tone === 'warn' || tone === 'bad' ? ` ${word}` : ''}`;
 }
 
 export function family({ candidates, status }: Story): Section | undefined {

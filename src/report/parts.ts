@@ -46,7 +46,10 @@ export function scoreOf({ score, status }: Pick<VerifierRecord, 'score' | 'statu
   return score === undefined ? status : formatScore(score);
 }
 
-export const percent = (share: number) => `${Number((share * 100).toPrecision(3))}%`;
+/** For a label in a chart. */
+export const shortScore = (score: number) => formatScore(Number(score.toPrecision(5)));
+
+const percent = (share: number) => `${Number((share * 100).toPrecision(3))}%`;
 
 /** From one record to another, in percent if that means anything. */
 export function change(before: VerifierRecord, after: VerifierRecord, objective?: Objective): Content {

@@ -33,15 +33,15 @@ function fileDiff(patch: string): Content {
 
 export function promotions({ promotions: all, status }: Story): Section | undefined {
   if (all.length === 0) return undefined;
-  const show = ({ candidate, commit, before, diff }: Promotion) => {
+  const show = ({ candidate, commit, before, diff, isCut }: Promotion) => {
     const { id, record, rejected } = candidate;
     const summary = html`<b>${id}</b>${rejected !== undefined && badge(fateOf(candidate))}
       <span class="aside">${scoreOf(before)} → <b>${scoreOf(record)}</b> ${change(before, record, status.setting?.objective)}</span>`;
     const hashes = { Commit: html`<code>${commit}</code>`, Verifier: html`<code>${record.verifier.id}</code>` };
-    const body = html`<div id="${anchorOf(id)}">${account(candidate, hashes)}${diff
-      .split(/(?<=^|\n)diff --git /)
-      .slice(1)
-      .map(fileDiff)}</div>`;
+    const cut =
+      isCut && html`<small>This diff is cut short. <code>git show ${commit.slice(0, 10)}</code> has all of it.</small>`;
+    const patches = diff.split(/(?<=^|\n)diff --git /).slice(1);
+    const body = html`<div id="${anchorOf(id)}">${account(candidate, hashes)}${patches.map(fileDiff)}${cut}</div>`;
     return fold(summary, body, { open: id === status.incumbent?.candidate, kind: 'row' });
   };
   return {

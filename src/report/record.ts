@@ -3,7 +3,7 @@ import type { StageResult, VerifierRecord } from '../domain/record.js';
 import { clip, clipMiddle, formatScore, plural } from '../domain/text.js';
 import { type Content, html } from './html.js';
 import { badge, facts, fold, linkTo, type Tone } from './parts.js';
-import type { Candidate } from './story.js';
+import { type Candidate, wasPromoted } from './story.js';
 
 const MAX_FAILING = 5;
 const MAX_LOG_BYTES = 1500;
@@ -53,6 +53,8 @@ export function account(candidate: Candidate, more: Record<string, Content> = {}
     Built: id !== 'base' && html`from ${linkTo(parent)} by ${builder}`,
     'Same files as': repeats && linkTo(repeats),
     ...findings(record),
+    // What a pass establishes is the same for all, so it is told only where it counts.
+    ...(!wasPromoted(candidate) && { Establishes: undefined }),
     Reviewer: verdict && `${verdict.verdict}: ${clip(verdict.reason, 1500)}`,
     'Rejected by you': rejected,
     ...more,

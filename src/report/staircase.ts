@@ -1,4 +1,4 @@
-import { lead, type VerifierRecord } from '../domain/record.js';
+import { lead, type Objective, type VerifierRecord } from '../domain/record.js';
 import type { CandidateLine } from '../domain/status.js';
 import { fateOf, scoreOf, type Tone } from './parts.js';
 import { type Candidate, type Story, wasPromoted } from './story.js';
@@ -81,8 +81,7 @@ export function staircaseOf({ status, rounds, candidates }: Story): Staircase {
  * The levels to show. One dreadful candidate would flatten the staircase, so the scale stops short of those that are
  * further behind every incumbent than the staircase is tall, unless they are the rule.
  */
-export function scaleOf({ steps, points }: Staircase, { status }: Story): [low: number, high: number] {
-  const objective = status.setting?.objective;
+export function scaleOf({ steps, points }: Staircase, objective?: Objective): [low: number, high: number] {
   if (!objective) return [0, 1];
   const extent = (values: number[]): [number, number] =>
     values.reduce<[number, number]>(

@@ -40,7 +40,10 @@ export interface Promotion {
   round: number;
   before: VerifierRecord;
   diff: string;
+  isCut: boolean;
 }
+
+type Step = Omit<Promotion, 'diff' | 'isCut'>;
 
 /** All that a report tells. It holds no log of a judge with held-out data, since reports get passed around. */
 export interface Story {
@@ -80,8 +83,8 @@ async function candidatesOf(store: Store, id: string, rounds: RoundArchive[]): P
   return candidates;
 }
 
-function promotionsOf(rounds: RoundArchive[], candidates: Map<string, Candidate>): Omit<Promotion, 'diff'>[] {
-  const promotions: Omit<Promotion, 'diff'>[] = [];
+function promotionsOf(rounds: RoundArchive[], candidates: Map<string, Candidate>): Step[] {
+  const promotions: Step[] = [];
   const baseline = candidates.get('base')?.record;
   let before = baseline;
   for (const { round, changes } of rounds) {
@@ -97,18 +100,20 @@ function promotionsOf(rounds: RoundArchive[], candidates: Map<string, Candidate>
 }
 
 async function withDiffs(
-  promotions: Omit<Promotion, 'diff'>[],
+  promotions: Step[],
   site: Site | undefined,
   { home, store, blobs, env }: Sources,
 ): Promise<Promotion[]> {
   if (!site || promotions.length === 0) return [];
   const objects = await new Repositories(join(home, 'repositories'), store, blobs, env).open(site.id, site.base);
   const repository = new Repository(objects, site.spec);
-  const maxBytes = Math.min(MAX_DIFF_BYTES, Math.floor(ALL_DIFFS_BYTES / promotions.length));
-  return mapFewAtOnce(promotions, async (promotion) => ({
-    ...promotion,
-    diff: await repository.diff(promotion.before.tree, promotion.candidate.tree, { maxBytes }),
-  }));
+  const shareBytes = Math.min(MAX_DIFF_BYTES, Math.floor(ALL_DIFFS_BYTES / promotions.length));
+  return mapFewAtOnce(promotions, async (promotion) => {
+    const maxBytes = promotion === promotions.at(-1) ? MAX_DIFF_BYTES : shareBytes;
+    const diff = await repository.diff(promotion.before.tree, promotion.candidate.tree, { maxBytes });
+    // A cut falls at most one character short of the limit.
+    return { ...promotion, diff, isCut: Buffer.byteLength(diff) > maxBytes - 4 };
+  });
 }
 
 /** The baseline, the incumbent and the latest promotions; the latest other candidates fill the room that is left. */

@@ -2,7 +2,7 @@ export const STYLE = `
 :root {
   color-scheme: light dark;
   --page: #f7f7f5; --card: #fff; --ink: #1d2125; --muted: #626a72; --line: #e4e5e3; --wash: #f1f2f0;
-  --good: #0b7a6a; --plain: #687380; --warn: #96620a; --bad: #c0403a;
+  --good: #0b7a6a; --plain: #616c79; --warn: #96620a; --bad: #c0403a;
   --mono: ui-monospace, 'SF Mono', Menlo, Consolas, 'DejaVu Sans Mono', monospace;
 }
 @media (prefers-color-scheme: dark) {
@@ -77,7 +77,8 @@ svg .link { color: color-mix(in srgb, var(--plain) 45%, var(--card)); }
 svg .name { color: var(--ink); font-size: 12.5px; font-weight: 500; }
 svg .heading { font-size: 10.5px; letter-spacing: 0.06em; text-transform: uppercase; }
 .scroll { overflow-x: auto; }
-.from-end { direction: rtl; }
+/* A long tree starts at its latest round, and is laid out only when it comes into view. */
+.from-end { direction: rtl; content-visibility: auto; contain-intrinsic-height: auto 240px; }
 .from-end > * { direction: ltr; }
 
 summary { display: flex; align-items: baseline; gap: 10px; cursor: pointer; list-style: none; }
@@ -107,6 +108,7 @@ dd p + p { margin-top: 4px; }
 .retired p { color: var(--muted); text-decoration: line-through; }
 
 .file { margin-top: 12px; border: 1px solid var(--line); border-radius: 8px; overflow: hidden; }
+.file + small { margin-top: 8px; }
 .file > summary { padding: 7px 12px; background: var(--wash); font-size: 13px; }
 .file > summary span { flex: none; }
 .diff { padding: 0; border-radius: 0; background: none; }

@@ -48,7 +48,7 @@ test.each([
   ['exists without any score', 'maximize', [undefined], [undefined], [0, 1]],
 ])('the scale %s', (_, direction, incumbents, candidates, expected) => {
   const [steps, points] = [incumbents, candidates].map((levels) => levels.map((level) => ({ level })));
-  expect(scaleOf({ steps, points }, { status: { setting: { objective: { direction } } } })).toEqual(expected);
+  expect(scaleOf({ steps, points }, { direction })).toEqual(expected);
 });
 
 test('candidates with like names have anchors of their own', () => {

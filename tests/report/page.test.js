@@ -65,7 +65,7 @@ test('a verifier without a score has a report before any round, with no incumben
   const [first, second] = [gate(), gate()];
   const script = play([
     [() => first.hold(build({ no: setValue(3) }))],
-    [() => second.hold(build({ yes: setValue(2) }))],
+    [() => second.hold(build({ yes: 'seq 100000 > value.txt' }))],
   ]);
   const episode = await pawl.start({
     spec: { verifier: 'grep -q 2 value.txt', editable: ['value.txt'], budget: { rounds: 2 } },
@@ -79,6 +79,7 @@ test('a verifier without a score has a report before any round, with no incumben
   second.open();
   const { texts } = await reportOf(await episode.ended());
   expect(texts('#promotions .row > summary')).toEqual(['r2/yes failed → passed']);
+  expect(texts('.file + small')).toEqual([expect.stringContaining('cut short')]);
   expect(texts('.axis-0 .wide [aria-label="y-axis tick label"] text')).toEqual(['fails', 'passes']);
 });
 
