@@ -1,0 +1,123 @@
+/** Each check uses the code that a run uses, so its faults come in the same words, with the same fixes. */
+import { randomUUID } from 'node:crypto';
+import { APIConnectionError } from '@anthropic-ai/sdk';
+import { checkPullRequest } from '../../delivery/pull-request.js';
+import { branchOf } from '../../domain/charter.js';
+import { BadInput } from '../../domain/errors.js';
+import { PHASES } from '../../domain/frozen.js';
+import type { ModelChoice, Spec } from '../../domain/spec.js';
+import { plural } from '../../domain/text.js';
+import { freezeSite } from '../../episode/freeze.js';
+import type { Host } from '../../episode/host.js';
+import { freezeRoles } from '../../episode/roles.js';
+import { withTemporaryFolder } from '../../git/files.js';
+import { checkGitVersion } from '../../git/settings.js';
+import { Client, openConnections } from '../../model/client.js';
+import { describeError } from '../../model/failure.js';
+import { defaultModel, openModels } from '../../model/index.js';
+import { readProviders } from '../../model/providers.js';
+import { recentWorkers } from '../../runtime/client.js';
+import { installLine } from '../../runtime/installers.js';
+import { outsideServer } from '../../runtime/outside.js';
+import type { Places } from '../../runtime/places.js';
+import { ALL_PROGRAMS, missingPrograms, SANDBOX_PROGRAMS } from '../../runtime/programs.js';
+import { Session } from '../../runtime/session.js';
+import { describeExit, openSandbox, succeeded } from '../../sandbox/index.js';
+import { installLineIfMissing } from '../../verifiers/own-program.js';
+
+const ANSWER_TIMEOUT_MS = 30_000;
+
+export async function checkPrograms(places: Places): Promise<string> {
+  await checkGitVersion(places.env);
+  const needed = isOutside(places) ? SANDBOX_PROGRAMS : ALL_PROGRAMS;
+  const missing = await missingPrograms(places, needed);
+  if (missing.length === 0) return [`Node.js ${process.versions.node}`, 'git', ...needed].join(', ');
+  throw new BadInput(
+    `Not on PATH: ${missing.join(', ')}. \`pawl demo\` installs what it can, or run:\n  ${await installLine(missing, places.env)}`,
+  );
+}
+
+/** Settings that cannot be read are the server's fault to report. */
+function isOutside({ env }: Places): boolean {
+  try {
+    return outsideServer(env) !== undefined;
+  } catch {
+    return true;
+  }
+}
+
+export async function checkSandbox(places: Places): Promise<string> {
+  const sandbox = await openSandbox(places);
+  const result = await withTemporaryFolder(places.home, places.env, (cwd) =>
+    sandbox.run({ script: 'echo > written', cwd, writable: [cwd], timeoutMs: ANSWER_TIMEOUT_MS }),
+  ).finally(() => sandbox.close());
+  if (succeeded(result)) return 'A command ran in it.';
+  throw new BadInput(
+    `A test command ${describeExit(result.exit)}. See docs/security.md. Its output:\n${result.output}`,
+  );
+}
+
+/** Starts the embedded server if none runs, but never a worker, so that no episode advances. */
+export function checkServer(places: Places): Promise<string> {
+  const outside = outsideServer(places.env);
+  return Session.use(places, { worker: false }, async ({ client }) => {
+    const workers = await recentWorkers(client);
+    if (!outside) return `The embedded server of ${places.home} answers.`;
+    const served = workers.length > 0 ? `${plural(workers.length, 'worker')} polled lately` : 'a run starts a worker';
+    return `${outside.connectionOptions.address}, namespace ${client.options.namespace}; ${served}.`;
+  });
+}
+
+/** A run waits for a provider that is down, so it would not say that the address is wrong. */
+async function checkReachable({ home, env }: Places, name: string | undefined): Promise<string> {
+  const provider = (await readProviders(home, env))(name);
+  const { origin } = new URL(provider.baseUrl);
+  const connections = openConnections(env);
+  const listing = new Client(provider, connections).models.list({ limit: 1 }, { timeout: ANSWER_TIMEOUT_MS });
+  const error = await listing.then(
+    () => undefined,
+    (thrown: unknown) => thrown,
+  );
+  await connections.destroy();
+  if (!(error instanceof APIConnectionError)) return `${origin} ${error ? 'answers, but lists no models' : 'answers'}`;
+  throw new BadInput(
+    `${origin} does not answer: ${describeError(error, provider)}. Check the network, HTTPS_PROXY, and the address in ` +
+      'ANTHROPIC_BASE_URL or providers.yaml.',
+  );
+}
+
+/** Only looks models up, which is free. */
+export async function checkKey(places: Places, spec: Spec | undefined): Promise<string> {
+  const usual = spec?.models.default ? [] : PHASES.map(defaultModel);
+  const choices: ModelChoice[] = [...Object.values(spec?.models ?? {}), ...usual];
+  const providers = new Set(choices.map(({ provider }) => provider));
+  const answers = await Promise.all([...providers].map((name) => checkReachable(places, name)));
+  const models = await openModels(places);
+  await Promise.all(choices.map((choice) => models.freeze(choice, spec?.prices ?? {})));
+  return `${answers.join('; ')}, and did not refuse the key or ${[...new Set(choices.map(({ model }) => model))].join(', ')}.`;
+}
+
+function checkPackages({ verifier, finalCheck = [] }: Spec): void {
+  for (const stage of [...verifier, ...finalCheck]) {
+    const needed =
+      stage.kind === 'tables' ? '@duckdb/node-api' : stage.kind === 'refute' && stage.solver && 'z3-solver';
+    const line = needed && installLineIfMissing(needed);
+    if (line) throw new BadInput(`A \`${stage.kind}\` stage needs ${needed}. Install it: ${line}`);
+  }
+}
+
+/** All that the start of a run checks before the set-up. Roles name models, so they need a key that works. */
+export async function checkRepository(host: Host, spec: Spec, { withRoles }: { withRoles: boolean }): Promise<string> {
+  const id = `doctor-${randomUUID()}`;
+  const { signal } = new AbortController();
+  try {
+    checkPackages(spec);
+    const { site, destination, notices } = await freezeSite(host, id, spec, signal);
+    await (await host.workspaces.repository(site)).checkPush(destination, branchOf(id), signal);
+    if (spec.pullRequest) await checkPullRequest(host.env, destination);
+    if (withRoles) await freezeRoles(host, site);
+    return [`A run can start from ${site.base.commit.slice(0, 10)} and push its branch.`, ...notices].join('\n');
+  } finally {
+    await host.workspaces.discard(id);
+  }
+}

@@ -1,0 +1,57 @@
+import { randomUUID } from 'node:crypto';
+import type { Site } from '../../../domain/frozen.js';
+import type { CommitHash } from '../../../domain/hashes.js';
+import { freezeSite } from '../../../episode/freeze.js';
+import type { Host } from '../../../episode/host.js';
+import { findProgram } from '../../../runtime/programs.js';
+import { parseSpec } from '../../../spec/index.js';
+import { cargo, go, make } from './compiled.js';
+import { node } from './node.js';
+import type { Project, Sight } from './project.js';
+import { python } from './python.js';
+
+export type { Project, WrittenStage } from './project.js';
+
+/** Go and Rust repositories often have a package.json for their site, and any may have a script in Python. */
+const ECOSYSTEMS = [go, cargo, node, python];
+
+/** The first project that has tests. Failing that, Make may know how to test one that has none of the usual kind. */
+export async function recognize(sight: Sight): Promise<{ project?: Project; others: string[] }> {
+  const found = (await Promise.all(ECOSYSTEMS.map((look) => look(sight)))).filter((each) => each !== undefined);
+  const chosen = found.find(({ test }) => test) ?? found[0];
+  const others = found.filter((each) => each !== chosen).map(({ name }) => name);
+  const made = chosen?.test ? undefined : await make(sight);
+  if (!chosen || !made?.test) return { project: chosen ?? made, others };
+  return { project: { ...chosen, name: `${chosen.name} and Make`, test: made.test }, others };
+}
+
+export interface Survey {
+  commit: CommitHash;
+  paths: ReadonlySet<string>;
+  project?: Project;
+  notices: string[];
+}
+
+async function sightOf(host: Host, site: Site): Promise<Sight> {
+  const repository = await host.workspaces.repository(site);
+  return {
+    paths: new Set((await repository.listFiles(site.base.tree)).map(({ path }) => path)),
+    read: async (path) => new TextDecoder().decode(await repository.readFile(site.base.tree, path)),
+    hasProgram: async (name) => Boolean(await findProgram(name, host.env)),
+  };
+}
+
+/** Looks at the commit and not at the checkout, since that is what a run gets. */
+export async function survey(host: Host, repo: string, signal: AbortSignal): Promise<Survey> {
+  const id = `init-${randomUUID()}`;
+  try {
+    const spec = await parseSpec({ goal: 'Look.', verifier: 'true', repo });
+    const { site, notices } = await freezeSite(host, id, spec, signal);
+    const sight = await sightOf(host, site);
+    const { project, others } = await recognize(sight);
+    if (others.length > 0) notices.push(`Also found, and left out of the spec: ${others.join(', ')}.`);
+    return { commit: site.base.commit, paths: sight.paths, project, notices };
+  } finally {
+    await host.workspaces.discard(id);
+  }
+}

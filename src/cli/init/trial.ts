@@ -1,0 +1,88 @@
+import { BadInput } from '../../domain/errors.js';
+import { smallestGain } from '../../domain/noise.js';
+import type { VerifierRecord } from '../../domain/record.js';
+import { accepts } from '../../domain/retention.js';
+import { type Stage, scoringIndex, traitsOf } from '../../domain/stages/index.js';
+import type { Host } from '../../episode/host.js';
+import { verifyHere } from '../../episode/verify-here.js';
+import { parseSpec } from '../../spec/index.js';
+import { field } from '../view/phrases.js';
+import { recordScreen } from '../view/record.js';
+import { print, styled } from '../view/terminal.js';
+import type { Project, WrittenStage } from './projects/index.js';
+
+/** Enough to show whether a score is noisy, and roughly how much. */
+const NOISE_RUNS = 5;
+
+/** The part of a spec that `pawl init` writes. */
+export interface Proposal {
+  goal: string;
+  preset?: string;
+  setup: string[];
+  verifier: WrittenStage[];
+  protect?: string[];
+}
+
+export interface Bench {
+  host: Host;
+  repo: string;
+  signal: AbortSignal;
+}
+
+export interface Trial {
+  proposal: Proposal;
+  /** Absent if it never came to the verifier. */
+  record?: VerifierRecord;
+  /** Why the set-up or the verifier cannot do its job. */
+  fault?: string;
+  /** The commit already meets the goal, so a run would have nothing to do. */
+  isMet?: boolean;
+}
+
+export const commandOf = (stage: WrittenStage) => (typeof stage === 'string' ? stage : String(stage.run));
+
+/** The spec as a run would get it. An empty list is a key left out. */
+export function inputOf(proposal: Proposal, repo: string): object {
+  const given = Object.entries(proposal).filter(([, value]) => value?.length);
+  return JSON.parse(JSON.stringify({ ...Object.fromEntries(given), repo }));
+}
+
+/** Runs the set-up and the verifier in the sandbox as a run would, and shows how that went. `fork` picks the commit. */
+export async function tryOut({ host, repo, signal }: Bench, proposal: Proposal, fork?: string): Promise<Trial> {
+  const input = { ...inputOf(proposal, repo), fork: fork ? { episode: fork } : undefined };
+  const spec = await parseSpec(input);
+  const scoring = traitsOf(spec.verifier[scoringIndex(spec.verifier)] as Stage);
+  const repeat = scoring.objective && scoring.noisy !== false ? NOISE_RUNS : 1;
+  const setup = proposal.setup.map((step) => styled('dim', step));
+  print(['', ...field('Set-up', ...setup), ...field('Trying', ...proposal.verifier.map(commandOf))]);
+  try {
+    const { record } = await verifyHere(host, input, { repeat, signal });
+    const { samples, noisy } = record.evidence;
+    print(recordScreen(record, samples && noisy ? smallestGain(samples, spec.noise) : undefined));
+    const broken = record.stages.find((stage) => stage.broken);
+    const fault = broken && `The verifier cannot do its job on this commit. ${broken.summary}`;
+    return { proposal, record, fault, isMet: accepts(record, scoring.objective, spec.assurance) };
+  } catch (error) {
+    if (!(error instanceof BadInput)) throw error;
+    print(field('Refused', error.message.trimEnd()));
+    return { proposal, fault: error.message.replace(/ Its output:.*/s, '') };
+  }
+}
+
+/**
+ * Tries the project's tests as a `tests` stage, which keeps partial progress. The bare command takes its place only if
+ * asking for the report is what went wrong. `setup` is the user's own, in place of the project's.
+ */
+export async function tryTests(bench: Bench, goal: string, project: Project, setup?: string[]): Promise<Trial> {
+  const bare = { goal, setup: setup ?? project.setup, verifier: [project.test ?? 'true'] };
+  if (!project.junit) return tryOut(bench, bare);
+  const { setup: forReport = [], ...stage } = project.junit;
+  const verifier = [{ kind: 'tests', ...stage }];
+  const reported = await tryOut(bench, { goal, setup: [...bare.setup, ...forReport], verifier });
+  const isReportSuspect = reported.record
+    ? reported.fault || reported.record.status === 'failed'
+    : forReport.length > 0;
+  if (!isReportSuspect) return reported;
+  const plain = await tryOut(bench, bare);
+  return plain.record?.status === 'passed' || (reported.fault && !plain.fault) ? plain : reported;
+}
