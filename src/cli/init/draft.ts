@@ -122,8 +122,9 @@ export async function draftVerifier(places: Places, bench: Bench, request: Draft
   const input = holdsItsId(await episodes.stored(id)) ? undefined : { ...spec, push: sink };
   const next = (status: Status) => (isOver(status) ? [] : ['The same `pawl init` goes on from here.']);
   const status = await runEpisode(places, { id, input, next }).catch(async (error) => {
-    if (error instanceof BadInput) await forget();
-    throw error;
+    if (!(error instanceof BadInput)) throw error;
+    await forget();
+    throw new BadInput(`${error.message}\nTo do without a draft, give --verify COMMAND, or --preset fix or quality.`);
   });
   if (!isOver(status)) return undefined;
   const frozen = await episodes.frozen(status);

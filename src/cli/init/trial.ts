@@ -70,8 +70,8 @@ export async function tryOut({ host, repo, signal }: Bench, proposal: Proposal, 
 }
 
 /**
- * Tries the project's tests as a `tests` stage, which keeps partial progress. The bare command takes its place only if
- * asking for the report is what went wrong. `setup` is the user's own, in place of the project's.
+ * Tries the project's tests as a `tests` stage, which keeps partial progress. The bare command takes its place unless
+ * the report is seen to work. `setup` is the user's own, in place of the project's.
  */
 export async function tryTests(bench: Bench, goal: string, project: Project, setup?: string[]): Promise<Trial> {
   const bare = { goal, setup: setup ?? project.setup, verifier: [project.test ?? 'true'] };
@@ -84,5 +84,5 @@ export async function tryTests(bench: Bench, goal: string, project: Project, set
     : forReport.length > 0;
   if (!isReportSuspect) return reported;
   const plain = await tryOut(bench, bare);
-  return plain.record?.status === 'passed' || (reported.fault && !plain.fault) ? plain : reported;
+  return plain.fault ? reported : plain;
 }

@@ -1,0 +1,63 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import which from 'which';
+import { say, startStandIn } from '../../src/stand-in/index.js';
+import { newUser } from '../support/cli.js';
+import { makeRepository } from '../support/repository.js';
+
+async function doctor(user, options) {
+  const { exitCode, stdout } = await user.pawl(['doctor', '--json'], options);
+  const { ok, checks } = JSON.parse(stdout);
+  const told = Object.fromEntries(checks.map(({ name, status, message }) => [name, `${status}: ${message}`]));
+  return { exitCode, ok, ...told };
+}
+const matching = expect.stringMatching;
+
+test('a refused key and a spec that cannot start are both found, with no model call and nothing left running', async () => {
+  const model = await startStandIn({ script: () => say('No.'), key: 'the-right-key' });
+  onTestFinished(model.close);
+  const user = await newUser({ ...model.env, ANTHROPIC_API_KEY: 'a-revoked-key' });
+  const { dir } = makeRepository({ 'pawl.yaml': 'goal: Win.\nverifier: make\nref: nowhere\n' });
+  expect(await doctor(user, { cwd: dir })).toEqual({
+    exitCode: 1,
+    ok: false,
+    programs: matching(/^ok/),
+    sandbox: matching(/^ok/),
+    server: matching(/^ok/),
+    key: matching(/^fault: .*refused the key.*Check ANTHROPIC_API_KEY/),
+    spec: matching(/^ok/),
+    repository: matching(/^fault: .*no commit "nowhere"\. Set `ref`/),
+  });
+  expect(model.requests).toEqual([]);
+  expect(user.processes()).toEqual({});
+});
+
+test('on a bare machine each fault has its fix, and what rests on one is skipped', async () => {
+  const user = await newUser();
+  const bin = join(user.folder, 'bin');
+  mkdirSync(bin);
+  symlinkSync(await which('git'), join(bin, 'git'));
+  const { dir } = makeRepository({ 'pawl.yaml': 'goal: Win.\nverifer: make\n' });
+  expect(await doctor(user, { cwd: dir, env: { PATH: bin } })).toMatchObject({
+    exitCode: 1,
+    programs: matching(/^fault: Not on PATH: temporal.*or run:\n +\S/),
+    sandbox: matching(/^skipped/),
+    server: matching(/^skipped/),
+    key: matching(/^fault: ANTHROPIC_API_KEY is not set/),
+    spec: matching(/^fault: .*verifer.*verifier/s),
+    repository: matching(/^skipped/),
+  });
+});
+
+test('a provider or an outside server that does not answer is a fault, though a run would only wait', async () => {
+  const gone = await startStandIn({ script: () => say('No.') });
+  await gone.close();
+  const user = await newUser({ ...gone.env, TEMPORAL_ADDRESS: new URL(gone.url).host });
+  expect(await doctor(user)).toMatchObject({
+    exitCode: 1,
+    server: matching(/^fault: .*Check TEMPORAL_/s),
+    key: matching(/^fault: .*does not answer.*ANTHROPIC_BASE_URL/),
+    spec: matching(/^skipped: .*pawl init/),
+  });
+});
