@@ -1,13 +1,12 @@
 import type { Objective, VerifierRecord } from '../domain/record.js';
-import { formatScore } from '../domain/text.js';
 import { type Content, html } from './html.js';
-import { change, facts, fold, type Section, scoreOf, table } from './parts.js';
+import { change, facts, fold, type Section, scoreOf, shortScore, table } from './parts.js';
 import { findings } from './record.js';
 import type { Story } from './story.js';
 
 function cell(record: VerifierRecord): Content {
   const { status, score, evidence } = record;
-  const detail = status === 'passed' ? evidence.interval?.map(formatScore).join(' to ') : score !== undefined && status;
+  const detail = status === 'passed' ? evidence.interval?.map(shortScore).join(' to ') : score !== undefined && status;
   return html`<span class="${status !== 'passed' && 'bad'}">${scoreOf(record)}</span><small>${detail}</small>`;
 }
 

@@ -46,7 +46,7 @@ export function scoreOf({ score, status }: Pick<VerifierRecord, 'score' | 'statu
   return score === undefined ? status : formatScore(score);
 }
 
-/** For a label in a chart. */
+/** Where room is short. */
 export const shortScore = (score: number) => formatScore(Number(score.toPrecision(5)));
 
 const percent = (share: number) => `${Number((share * 100).toPrecision(3))}%`;

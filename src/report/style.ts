@@ -125,6 +125,8 @@ td { border-top: 1px solid var(--line); }
 tr > :first-child { padding-left: 0; }
 tr > :last-child { padding-right: 0; }
 .number { font-variant-numeric: tabular-nums; text-align: right; white-space: nowrap; }
+.number small { white-space: normal; }
+.matrix tr > :first-child { position: sticky; left: 0; background: var(--card); }
 .matrix td { padding-block: 5px; }
 .matrix td:first-child { min-width: 150px; overflow-wrap: anywhere; }
 .matrix tr > * + * { width: 1%; text-align: center; white-space: nowrap; }
@@ -148,6 +150,7 @@ tr > :last-child { padding-right: 0; }
   dl, .rule { grid-template-columns: minmax(0, 1fr); gap: 0; }
   dd { margin-bottom: 8px; }
   th, td { padding-inline: 6px; }
+  #final-check td:first-child small { display: none; }
 }
 @media print {
   nav, .tabs { display: none; }
