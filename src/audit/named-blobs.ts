@@ -6,7 +6,7 @@ import { type BlobHash, isBlobHash } from '../domain/hashes.js';
  */
 
 /** Fields that name JSON which Pawl wrote, and which may name more. */
-const DOCUMENTS = new Set(['frozen', 'state', 'archive', 'head', 'previous', 'transcript', 'heldOut', 'mounts']);
+const DOCUMENTS = new Set(['frozen', 'state', 'archive', 'head', 'previous', 'transcript', 'heldOut']);
 /** Fields that name text or bytes, which name nothing whatever they say. */
 const LEAVES = new Set(['blob', 'context', 'allCases', 'log', 'privateLog', 'rules', 'content', 'repo']);
 /** Fields that map names of anyone's choosing to leaves. */

@@ -1,7 +1,7 @@
 import { planVerifier } from '../domain/charter.js';
 import { BadInput } from '../domain/errors.js';
 import type { Frozen } from '../domain/frozen.js';
-import { type CommitHash, isBlobHash } from '../domain/hashes.js';
+import type { CommitHash } from '../domain/hashes.js';
 import { measureAgainst } from '../domain/noise.js';
 import type { VerifierRecord } from '../domain/record.js';
 import type { CodeStage } from '../domain/stages/index.js';
@@ -34,7 +34,7 @@ const shown = (score: number | undefined) => (score === undefined ? 'no score' :
 /** An export may come from anyone, and its commands run here. */
 function checkGrants({ spec }: Frozen, { env, trust }: RerunOptions & Pick<Places, 'env'>): void {
   const { env: variables, mounts, network } = spec.sandbox;
-  const asked = [...variables, ...mounts.filter((mount) => !isBlobHash(mount)), ...network];
+  const asked = [...variables, ...mounts, ...network];
   if (asked.length > 0 && !trust)
     throw new BadInput(`The episode's commands ask for ${asked.join(', ')}. Add --trust to grant that.`);
   const missing = variables.find((name) => env[name] === undefined);

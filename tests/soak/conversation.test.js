@@ -9,7 +9,7 @@ const STEPS = Number(process.env.PAWL_SOAK_STEPS ?? 2000);
 const print = (bytes) => `head -c ${(bytes * 3) / 4} /dev/urandom | base64`;
 
 test(`a conversation of ${STEPS} steps of 5 KB and one of 4 MB ends far from Temporal's limits`, async () => {
-  const meter = gauges(10);
+  const meter = gauges('step', 10);
   const totals = { steps: 0, summaries: 0, largestRequestBytes: 0, resultBytes: 0 };
   const builder = (seen) => {
     totals.largestRequestBytes = Math.max(totals.largestRequestBytes, seen.bytes);
@@ -18,7 +18,6 @@ test(`a conversation of ${STEPS} steps of 5 KB and one of 4 MB ends far from Tem
     if (totals.steps > STEPS) return say('Done.');
     meter.read(rig);
     const step = ++totals.steps;
-    if (step % 200 === 0) process.stdout.write(`step ${step}\n`);
     return call('bash', { command: `${setValue(step)}; ${print(step === STEPS / 2 ? 4_000_000 : 5000)}` });
   };
   const rig = await startRig({

@@ -2,13 +2,14 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { median } from '../../src/domain/statistics.js';
+import { seconds } from './figures.js';
 
 /** The server ends a workflow at 51,200 events or 50 MiB. */
 const MAX_EVENTS = 2500;
 const MAX_HISTORY_BYTES = 6 * 2 ** 20;
 
 /** Readings of a long run. `read` is called once for each step or round, and `compare` sets two stretches side by side. */
-export function gauges(every) {
+export function gauges(unit, every) {
   const readings = [];
   const kibOf = (text) => Number.parseInt(text, 10);
   return {
@@ -18,6 +19,12 @@ export function gauges(every) {
         reading.memoryKib = kibOf(execFileSync('ps', ['-o', 'rss=', '-p', `${rig.workerPid()}`]));
         // Files come and go under it, which it reports by its exit code.
         reading.copiesKib = kibOf(spawnSync('du', ['-sk', join(rig.home, 'copies')]).stdout);
+      }
+      if (readings.length % (20 * every) === 0) {
+        const { atMs, memoryKib, copiesKib } = reading;
+        process.stdout.write(
+          `${unit} ${readings.length} at ${seconds(atMs)}: ${memoryKib} KiB of memory, ${copiesKib} on disk\n`,
+        );
       }
       readings.push(reading);
     },

@@ -25,12 +25,11 @@ function orchestrate(round) {
 }
 
 test(`an episode of ${ROUNDS} rounds ends with bounded histories and a context that has stopped growing`, async () => {
-  const meter = gauges(5);
+  const meter = gauges('round', 5);
   const firstRequestBytes = [];
   const builder = (seen) => {
     if (seen.step === 0) return runBrief(seen);
     meter.read(rig);
-    if (seen.round % 100 === 0) process.stdout.write(`round ${seen.round}\n`);
     return say(wordy(`report ${seen.round}`)(600));
   };
   const cast = play(orchestrate, { builder });
