@@ -95,7 +95,15 @@ export function modelActivities(host: Host, results: Results) {
         host.blobs.putJson(turn),
         reports ? storeText(host.blobs, clipMiddle(said, portionBytes(role, MAX_REPORT_BYTES))) : undefined,
       ]);
-      return { kind: 'reply', usage, head, stop, calls, text, gist: text && oneLine(said, 160) };
+      return {
+        kind: 'reply',
+        usage,
+        head,
+        stop,
+        calls,
+        text,
+        gist: text && oneLine(said.trim().split('\n\n', 1)[0] ?? '', 160),
+      };
     },
   };
 }

@@ -106,7 +106,9 @@ export function toolActivities(host: Host, results: Results) {
             (copy) => asOutput(tool.run(input, { ...means, copy, signal })),
           ),
         );
-        const rebuilt = restored || (formerHost !== undefined && formerHost !== host.taskQueue);
+        // A first call has lost nothing by finding its copy ahead of `start`.
+        const rebuilt =
+          formerHost === undefined ? restored && call.start === call.tree : restored || formerHost !== host.taskQueue;
         const text = [rebuilt && `[${RESTORED}]`, value.text, problem].filter(Boolean).join('\n');
         const output = { text, isError: value.isError || problem !== undefined || undefined };
         return { ...(await answer(frozen, call.callId, output, means)), tree, host: host.taskQueue };

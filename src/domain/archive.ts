@@ -22,6 +22,8 @@ export interface Version {
   builder: string;
   /** The start of its brief. */
   approach: string;
+  /** The start of its builder's report. */
+  account?: string;
   record: VerifierRecord;
   verdict?: Verdict;
   fate: Fate;

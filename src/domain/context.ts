@@ -3,9 +3,12 @@ import { fixedBytesOf, planVerifier } from './charter.js';
 import { describeObjective, describeRecord } from './describe.js';
 import { formatDuration } from './duration.js';
 import type { Frozen, Role } from './frozen.js';
+import { smallestGain } from './noise.js';
 import { suggestParents } from './parents.js';
+import type { VerifierRecord } from './record.js';
 import { describeRule, rulesFor } from './rules.js';
 import { MAX_MESSAGE_BYTES } from './signals.js';
+import type { NoiseSettings } from './spec.js';
 import { traitsOf } from './stages/index.js';
 import type { State } from './state.js';
 import type { RoundLine } from './status.js';
@@ -78,7 +81,8 @@ export function describeVerifier({ verifier, spec, protection }: Frozen): string
     '## Verifier',
     clip(stages.join('; '), 900),
     describeObjective(plan.objective),
-    clip(`Protected: ${protection.description.join('; ')}`, 700),
+    clip(`A candidate may not change:\n- ${protection.description.join('\n- ')}`, 700),
+    clip(`Network in the sandbox: ${spec.sandbox.network.join(', ') || 'none'}.`, 200),
   ].join('\n');
 }
 
@@ -87,18 +91,28 @@ function describeRound({ round, candidates, summary, usd, durationMs }: RoundLin
     ({ id, score, fate }) => `${id} ${score === undefined ? '' : `${formatScore(score)} `}${fate}`,
   );
   const cost = `${formatUsd(usd)}, ${formatDuration(durationMs)}`;
-  return `r${round} (${cost}): ${fates.join(', ') || 'no candidate'}. Its own summary: ${summary}`;
+  return `r${round} (${cost}): ${fates.join(', ') || 'no candidate'}. Summary (unverified): ${summary}`;
 }
 
-function describeIncumbent({ incumbent, baseline, carried, noisy, awaiting }: State): string {
+function describeNoise(record: VerifierRecord, settings: NoiseSettings): string {
+  const { samples = [], noisy } = record.evidence;
+  const least = noisy
+    ? ` A gain under about ${Number(smallestGain(samples, settings).toPrecision(2))} may not show.`
+    : '';
+  return `The score is noisy, and drifts with the machine's load, so a candidate is judged in fresh runs beside the incumbent.${least}`;
+}
+
+function describeIncumbent({ incumbent, baseline, carried, noisy, awaiting }: State, { spec }: Frozen): string {
   const record = clip(describeRecord(incumbent?.record ?? baseline, { withLog: !incumbent }), 1800);
   return [
     '## Incumbent',
     incumbent
       ? `${incumbent.candidate ?? 'The base commit'}: ${record}`
       : `None yet: the first candidate to pass wins. The base commit: ${record}`,
-    incumbent?.candidate && baseline.score !== undefined && `The baseline scored ${formatScore(baseline.score)}.`,
-    noisy && 'The score is noisy: only a gain that shows in repeated runs counts.',
+    incumbent?.candidate &&
+      baseline.score !== undefined &&
+      `The base commit scored ${formatScore(baseline.score)} at the start.`,
+    noisy && describeNoise(incumbent?.record ?? baseline, spec.noise),
     carried && `You carried ${carried.id}: it is the default parent. It is not on the branch.`,
     awaiting.length > 0 &&
       clip(`Waiting for a person's grade: ${awaiting.map(({ version }) => version.id).join(', ')}`, 300),
@@ -148,7 +162,7 @@ export function roomForState(goal: string, orchestrator: Role): number {
 
 /** The state as the orchestrator reads it. Nothing else from earlier rounds reaches a new one unasked. */
 export function renderState(state: State, frozen: Frozen): string {
-  const whole = [renderSection(messagesSection(state)), describeVerifier(frozen), describeIncumbent(state)];
+  const whole = [renderSection(messagesSection(state)), describeVerifier(frozen), describeIncumbent(state, frozen)];
   const plateau = plateauDemand(state, frozen.spec.budget.plateau);
   const sections = sectionsOf(state, frozen);
   const room =

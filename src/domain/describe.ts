@@ -12,7 +12,7 @@ export function describeOutcome({
   score,
   evidence,
 }: Pick<VerifierRecord, 'status' | 'score' | 'evidence'>): string {
-  const interval = evidence.interval ? ` (${evidence.interval.map(formatScore).join(' to ')})` : '';
+  const interval = evidence.interval ? ` (95% interval ${evidence.interval.map(formatScore).join(' to ')})` : '';
   return score === undefined ? status : `${status}, score ${formatScore(score)}${interval}`;
 }
 

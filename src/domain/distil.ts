@@ -90,10 +90,10 @@ function withIncumbent(state: State, incumbent: Incumbent | null, head: CommitHa
 }
 
 /** `commit` holds the winner's tree, on top of `state.head`. */
-export function promote(state: State, { id, record, approach }: Version, commit: CommitHash): State {
+export function promote(state: State, { id, record }: Version, commit: CommitHash): State {
   const incumbent = { commit, round: state.round, record, candidate: id };
   return {
-    ...withIncumbent(state, incumbent, commit, `${id} was promoted (${describeOutcome(record)}): ${approach}`),
+    ...withIncumbent(state, incumbent, commit, `${id} was promoted: ${describeOutcome(record)}`),
     earlier: [...state.earlier, state.incumbent].slice(-CAPS.earlier),
   };
 }

@@ -33,6 +33,8 @@ export interface Ledger extends Additions {
   spend: Spend;
   /** The episode's cap, if no agent could be paid for under it. */
   brokeAtUsd?: number;
+  /** Why the model API would not take an agent's request. Only the user can mend that. */
+  rejection?: string;
   conclusion?: Conclusion;
 }
 

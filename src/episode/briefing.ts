@@ -110,7 +110,7 @@ export class Briefing {
 
   private async change(role: Role, tree: TreeHash): Promise<string> {
     const from = this.standing('incumbent').tree;
-    return `## The change from the incumbent\n${await describeChange(this.host, this.frozen, role, from, tree)}`;
+    return `## The change from the incumbent\nIn your copy HEAD is the incumbent, and this is uncommitted.\n${await describeChange(this.host, this.frozen, role, from, tree)}`;
   }
 }
 

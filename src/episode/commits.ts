@@ -19,14 +19,15 @@ export class Commits {
     private readonly timeMs: number,
   ) {}
 
-  async promotion(state: State, { id, approach, record }: Version): Promise<CommitHash> {
+  async promotion(state: State, { id, approach, account, record }: Version): Promise<CommitHash> {
     const before = state.incumbent?.record ?? state.baseline;
     const { stages, objective } = planVerifier('verifier', this.frozen.verifier, this.frozen.spec);
     const { comparison } = record.evidence;
     return this.commit(state, record, 'Pawl-Record', [
       `Round ${state.round}: ${withoutReferences(id.split('/')[1] ?? id)}, ${brief(before)} -> ${brief(record)}`,
       '',
-      withoutReferences(approach),
+      withoutReferences(`The brief: ${approach}`),
+      ...(account ? [withoutReferences(`The builder says: ${account}`)] : []),
       '',
       `Before: ${describeOutcome(before)}`,
       ...(comparison?.incumbentSamples ? [`Before, measured again: ${formatScore(comparison.incumbentScore)}`] : []),

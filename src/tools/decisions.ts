@@ -65,7 +65,7 @@ export const verdict = defineTool({
   input: z.object({
     verdict: z.enum(['approve', 'revise', 'rethink']),
     reason: prose(4000),
-    score: z.number().optional(),
+    score: z.number().optional().describe('Only if you were given a scale.'),
   }),
   label: (input) => `verdict: ${input.verdict}`,
 });

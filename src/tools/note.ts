@@ -4,7 +4,7 @@ import { defineTool, shortName } from './tool.js';
 
 export const note = defineTool({
   place: 'desk',
-  description: 'Save a working note (a draft, lemma or profile) that any agent can recall, in later rounds too.',
+  description: 'Save a working note that any agent can recall, in later rounds too.',
   input: z.object({ name: shortName, content: z.string().trim().min(1).max(100_000) }),
   label: ({ name }) => `note ${name}`,
   async run({ name, content }, desk) {

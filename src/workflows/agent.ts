@@ -30,7 +30,8 @@ export interface AgentInput extends ChildInput {
   opening: Passage;
   /** Its slice of the episode's dollars. */
   usd: number;
-  copy: { name: string; tree: TreeHash; host?: string };
+  /** `start` is what `git diff` compares with there. Default: `tree`. */
+  copy: { name: string; tree: TreeHash; start?: TreeHash; host?: string };
   /** What it can recall. A grader has none. */
   memory?: { state: BlobHash; shelf: Shelf };
   /** Those who judge what was built go on while the round closes. */
@@ -117,7 +118,13 @@ class Hands implements Part {
     const summary = `${agent.split('/').at(-1)}: ${call.label}`;
 
     if (call.place === 'copy') {
-      const copyCall = { ...address, copy: input.copy.name, tree: made.tree, start: input.copy.tree, host: made.host };
+      const copyCall = {
+        ...address,
+        copy: input.copy.name,
+        tree: made.tree,
+        start: input.copy.start ?? input.copy.tree,
+        host: made.host,
+      };
       const answer = await member.steering.perform(() =>
         new Affinity(made.host).call(summary, (on) => on.useCopy(copyCall)),
       );

@@ -44,6 +44,11 @@ export class Crew {
     return { frozen: this.footing.charter.frozen, state: this.footing.standing.state };
   }
 
+  get incumbentTree(): TreeHash {
+    const { incumbent, baseline } = this.footing.standing;
+    return (incumbent?.record ?? baseline).tree;
+  }
+
   spend(): Spend {
     return addSpend(this.ledger.spend, this.conversation.spend);
   }
@@ -69,6 +74,8 @@ export class Crew {
         input: { ...input, charter, usd, memory },
       }),
     );
+    if (result.ending.kind === 'rejected')
+      ledger.rejection = `The ${input.role} cannot be called. ${result.ending.reason}`;
     this.enter([result.entry], result.host ? [result.host] : []);
     return result;
   }
@@ -146,7 +153,7 @@ export class Crew {
       'halted',
     );
     if (!opening) return undefined;
-    const copy = { name: this.copyName(`review-${name}`), tree: record.tree };
+    const copy = { name: this.copyName(`review-${name}`), tree: record.tree, start: this.incumbentTree };
     const input = { role: 'reviewer', opening, usd: this.judgingUsd(), copy, stopsAt: 'halted' as const };
     const result = await this.runAgent(`review-${name}`, `review ${name}, with the veto`, input);
     reviews.push(result);

@@ -114,6 +114,7 @@ async function runRound(helm: Helm, course: Underway): Promise<boolean> {
   course.spend = addSpend(course.spend, result.spend);
   course.standing = result.standing ?? course.standing;
   course.inbox = course.inbox.filter(({ number }) => !result.messages.includes(number));
+  if (result.rejection) notice(course, result.rejection);
   course.brokeAtUsd = result.brokeAtUsd;
   course.idleRounds = result.idle ? course.idleRounds + 1 : 0;
   if (course.standing.head !== head) helm.courier.announce('promotion');

@@ -168,6 +168,7 @@ export class Orchestra implements Part {
     const copy = {
       name: crew.copyName(candidate ? `candidate-${candidate.name}` : name),
       tree: parent.tree,
+      start: role.phase === 'review' ? crew.incumbentTree : undefined,
       host: candidate?.host,
     };
     const summary = `${name}${candidate ? ` builds ${versionName(candidate)}` : ''}: ${dispatch.brief}`;
@@ -183,6 +184,7 @@ export class Orchestra implements Part {
       tree: agent.tree,
       builder: agent.entry.id,
       approach: oneLine(dispatch.brief, 160),
+      account: agent.ending.kind === 'done' ? agent.entry.gist : undefined,
     };
     const version = await crew.judge(draft, done.agents);
     this.fresh.push(version);

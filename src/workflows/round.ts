@@ -35,6 +35,7 @@ export interface RoundResult {
   standing?: Standing;
   spend: Spend;
   ending: Ending;
+  rejection?: string;
   /** The episode's cap, if the round could not afford to go on under it. */
   brokeAtUsd?: number;
   /** Whether it verified no tree that was new. */
@@ -66,6 +67,7 @@ export function round(input: RoundInput): Promise<RoundResult> {
     const result = {
       spend,
       ending,
+      rejection: ledger.rejection,
       brokeAtUsd: ending.kind === 'out-of-dollars' ? steering.control.usd : ledger.brokeAtUsd,
       idle: ledger.versions.every(({ repeats }) => repeats),
     };
@@ -106,7 +108,13 @@ async function open(
 ): Promise<Search> {
   const { control } = steering;
   const startedAtMs = steering.now();
-  const rounds = roundsLeft === null || grace ? '' : ` At most ${plural(roundsLeft - 1, 'more round')} can follow.`;
+  const more = roundsLeft === null || grace ? undefined : roundsLeft - 1;
+  const rounds =
+    more === undefined
+      ? ''
+      : more > 0
+        ? ` At most ${plural(more, 'more round')} can follow.`
+        : ' No round follows unless the user extends it.';
   const budget = describeLeft(control, startedAtMs, control.usd - spentUsd) + rounds;
   const context = await steering.insist(() =>
     activities(`from the state after round ${standing.round}`).buildContext({

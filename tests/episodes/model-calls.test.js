@@ -55,6 +55,16 @@ describe('waiting for the model API', () => {
     expect((await episode.ended()).incumbent.round).toBe(1);
   });
 
+  test('a reviewer that cannot be called approves nothing, and the user is told why', async () => {
+    const { final } = await pawl.run({
+      script: play(once, { reviewer: () => fault(400, { message: 'no such effort' }) }),
+    });
+    expect(final.incumbent.round).toBe(0);
+    expect(final.notices.map(({ text }) => text)).toEqual([
+      expect.stringMatching(/reviewer cannot be called.*no such effort/),
+    ]);
+  });
+
   test('a refusal ends that agent alone, and a paused turn goes on', async () => {
     const builder = (seen) => {
       if (seen.agent === 'builder-1') return { ...say('No.'), stop: 'refusal' };

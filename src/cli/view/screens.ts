@@ -67,6 +67,13 @@ function gain({ baseline, incumbent }: Status): Line {
   return [styled('green', `${formatScore(before)} → ${formatScore(after)}${change}`), source];
 }
 
+/** A noisy baseline was measured long ago, perhaps under another load, so the fair comparison is shown too. */
+function sideBySide({ incumbent }: Status): string | undefined {
+  const { score, evidence } = incumbent?.record ?? {};
+  if (!evidence?.comparison?.incumbentSamples || score === undefined) return undefined;
+  return `The last step, measured side by side: ${formatScore(evidence.comparison.incumbentScore)} → ${formatScore(score)}`;
+}
+
 function finalCheck({ finalCheck: check }: Status): Span[] | undefined {
   return check && ['baseline ', outcome(check.baseline), '; result ', check.result ? outcome(check.result) : 'not run'];
 }
@@ -108,7 +115,7 @@ export function lastScreen(status: Status, files: string[], next = nextSteps): L
   return [
     headline(status),
     ...field('Cause', status.error?.message),
-    ...field('Gained', status.baseline && gain(status)),
+    ...field('Gained', status.baseline && gain(status), sideBySide(status)),
     ...field('Path', status.path.length > 2 && scorePath(status)),
     ...field('Final check', finalCheck(status)),
     ...cost(status),
