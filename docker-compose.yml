@@ -86,6 +86,7 @@ services:
   ui:
     <<: *confined
     image: temporalio/ui:2.49.1
+    user: temporal
     restart: unless-stopped
     environment:
       TEMPORAL_ADDRESS: temporal:7233

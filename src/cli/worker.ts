@@ -68,7 +68,7 @@ async function work({ taskQueue, drain, metrics, logLevel, ...options }: Options
   const policy = await readPolicy(options.policy);
   const target = await reachServer(places);
   await ensurePrograms(places, SANDBOX_PROGRAMS);
-  const [{ admission }, { openLocalHost }, { callLog, jsonLogger }, { measure }, { installRuntime, startWorker }] =
+  const [{ admitByPolicy }, { openLocalHost }, { callLog, jsonLogger }, { measure }, { installRuntime, startWorker }] =
     await Promise.all([
       import('../runtime/admission.js'),
       import('../runtime/local-host.js'),
@@ -90,7 +90,7 @@ async function work({ taskQueue, drain, metrics, logLevel, ...options }: Options
         ? new BadInput(`Cannot serve metrics at ${metrics}: ${messageOf(error)}. Choose another port.`)
         : error;
     }
-    const interceptors = [callLog, admission(host, policy)];
+    const interceptors = [callLog, admitByPolicy(host, policy)];
     const worker = await startWorker({ host, ...target, stageQueue, interceptors, drainMs: toMs(drain) });
     const queues = [...new Set([taskQueue, host.taskQueue])].join(' and ');
     const { address } = target.connectionOptions;

@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import { ApplicationFailure } from '@temporalio/common';
 import type { ActivityInterceptorsFactory } from '@temporalio/worker';
 import type { Activities } from '../activities/index.js';
@@ -9,7 +10,7 @@ import type { Policy } from '../episode/policy.js';
 import { readFrozen } from '../episode/stored.js';
 import { parseSpec } from '../spec/index.js';
 
-/** They run nothing and spend nothing, and an episode needs them in order to stop. Any other activity is checked. */
+/** They run nothing and spend nothing, and an episode needs them in order to stop. */
 const BOOKKEEPING = new Set<string>([
   'begin',
   'amend',
@@ -20,39 +21,58 @@ const BOOKKEEPING = new Set<string>([
 
 type Freeze = Activities['freeze'];
 
-/** Refuses a spec that asks for more than `policy` grants, and the calls of an episode that another worker admitted. */
-export function admission(host: Host, policy: Policy): ActivityInterceptorsFactory {
+/** The frozen episode for which a call would use this worker's rights, if it would. */
+function frozenOf(activity: string, [input]: unknown[]): BlobHash | undefined {
+  const { frozen, recover } = (input ?? {}) as { frozen?: BlobHash; recover?: boolean };
+  return BOOKKEEPING.has(activity) || (activity === 'callModel' && recover) ? undefined : frozen;
+}
+
+/** It is retried, so the episode waits for a worker that grants more, and loses nothing. */
+function turnedAway(reason: string): ApplicationFailure {
+  return ApplicationFailure.retryable(`The worker on ${hostname()} refuses this episode. ${reason}`, 'Policy');
+}
+
+async function admitSpec(gate: Gate, input: unknown): Promise<void> {
+  try {
+    const refusals = await gate.checkStart(await parseSpec(input));
+    if (refusals.length === 0) return;
+    const fix = "Change the spec, or the worker's policy (`pawl worker --policy FILE`).";
+    throw new BadInput(['The worker refuses this spec.', ...refusals.map((each) => `- ${each}`), fix].join('\n'));
+  } catch (error) {
+    throw error instanceof BadInput ? ApplicationFailure.nonRetryable(error.message, error.name) : error;
+  }
+}
+
+/** Refuses a spec that asks for more than `policy` grants, and the calls of such an episode that another worker admitted. */
+export function admitByPolicy(host: Host, policy: Policy): ActivityInterceptorsFactory {
   const gate = new Gate(host, policy);
-
-  async function admitSpec(input: unknown): Promise<void> {
-    try {
-      const refusals = await gate.checkStart(await parseSpec(input));
-      if (refusals.length === 0) return;
-      const fix = "Change the spec, or the worker's policy (`pawl worker --policy FILE`).";
-      throw new BadInput(['The worker refuses this spec.', ...refusals.map((each) => `- ${each}`), fix].join('\n'));
-    } catch (error) {
-      throw error instanceof BadInput ? ApplicationFailure.nonRetryable(error.message, error.name) : error;
-    }
-  }
-
-  /** The failure is retried, so the episode waits for a worker that grants more and loses nothing. */
-  async function admitCall(frozen: BlobHash): Promise<void> {
-    const [refusal] = gate.checkCall(await readFrozen(host.blobs, frozen));
-    if (refusal)
-      throw ApplicationFailure.retryable(`The worker ${host.taskQueue} refuses this episode. ${refusal}`, 'Policy');
-  }
-
   return ({ info: { activityType } }) => ({
     inbound: {
       async execute(call, next) {
         if (activityType === 'freeze') {
-          await admitSpec((call.args as Parameters<Freeze>)[0].input);
-          const frozen = (await next(call)) as Awaited<ReturnType<Freeze>>;
-          return { ...frozen, terms: { ...frozen.terms, maxUsd: policy.usd } };
+          await admitSpec(gate, (call.args as Parameters<Freeze>)[0].input);
+          const admitted = (await next(call)) as Awaited<ReturnType<Freeze>>;
+          return { ...admitted, terms: { ...admitted.terms, maxUsd: policy.usd } };
         }
-        const { frozen, recover } = (call.args[0] ?? {}) as { frozen?: BlobHash; recover?: boolean };
-        const isBookkeeping = BOOKKEEPING.has(activityType) || (activityType === 'callModel' && recover);
-        if (frozen && !isBookkeeping) await admitCall(frozen);
+        const frozen = frozenOf(activityType, call.args);
+        const [refusal] = frozen ? gate.checkCall(await readFrozen(host.blobs, frozen)) : [];
+        if (refusal) throw turnedAway(refusal);
+        return next(call);
+      },
+    },
+  });
+}
+
+/** For a worker that has its user's rights and no policy. */
+export function admitOnly(isOwn: (episode: string) => Promise<boolean>): ActivityInterceptorsFactory {
+  return ({ info: { activityType, workflowExecution } }) => ({
+    inbound: {
+      async execute(call, next) {
+        const [episode = ''] = workflowExecution?.workflowId.split('/') ?? [];
+        const usesRights = activityType === 'freeze' || frozenOf(activityType, call.args);
+        if (usesRights && !(await isOwn(episode))) {
+          throw turnedAway("It serves only its user's own. Start `pawl worker` for this server.");
+        }
         return next(call);
       },
     },

@@ -17,7 +17,7 @@ const START_TIMEOUT_MS = 120_000;
 const START_ATTEMPTS = 3;
 const POLL_MS = 20;
 
-const DYNAMIC_CONFIG = {
+export const DYNAMIC_CONFIG = {
   // At the defaults an activity takes 100 ms, and a timer, a retry or continue-as-new a second.
   'history.transferProcessorMaxPollRPS': 1000,
   'history.timerProcessorMaxPollRPS': 1000,

@@ -19,11 +19,11 @@ export const WORKFLOW_BUNDLE = { codePath: packagePath('dist/workflow-bundle.js'
 const TUNING = {
   // The sandbox queues commands. A slot that waits there must not keep a model call from starting.
   maxConcurrentActivityTaskExecutions: 2000,
-  maxEagerActivityReservationsPerWorkflowTask: 16,
   maxCachedWorkflows: 500,
-  // A cancellation arrives with a heartbeat's answer, and a dead worker's workflows move on after a second.
+  // A cancellation arrives with a heartbeat's answer.
   maxHeartbeatThrottleInterval: '300ms',
-  stickyQueueScheduleToStartTimeout: '1s',
+  // A dead worker's workflows move on after this long. With less, a busy one falls into replaying whole histories.
+  stickyQueueScheduleToStartTimeout: '3s',
 } as const;
 
 export interface WorkerOptions {
@@ -61,7 +61,11 @@ async function createWorkers(connection: NativeConnection, options: WorkerOption
   const { identity = `${process.pid}@${hostname()}`, stageQueue } = options;
   const interceptors = { activity: options.interceptors ?? [] };
   const shared = { ...TUNING, connection, namespace, identity, activities, interceptors, shutdownGraceTime: drainMs };
-  const main = stageQueue ? { taskQueue: stageQueue } : { taskQueue: TASK_QUEUE, workflowBundle: WORKFLOW_BUNDLE };
+  // Among several hosts every call goes through the queue, so that one which this host refuses can reach another.
+  const eager = { maxEagerActivityReservationsPerWorkflowTask: host.store.shared ? 0 : 16 };
+  const main = stageQueue
+    ? { taskQueue: stageQueue }
+    : { taskQueue: TASK_QUEUE, workflowBundle: WORKFLOW_BUNDLE, ...eager };
   const workers = [await Worker.create({ ...shared, ...main })];
   if (host.taskQueue !== TASK_QUEUE) workers.push(await Worker.create({ ...shared, taskQueue: host.taskQueue }));
   return workers;

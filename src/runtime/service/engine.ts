@@ -9,6 +9,7 @@ import { outsideServer, type Target } from '../outside.js';
 import type { Places } from '../places.js';
 import { type Server, type ServerOptions, startServer } from '../server.js';
 import type { RunningWorker } from '../worker.js';
+import { OwnEpisodes } from './own-episodes.js';
 import { type Grant, type Needs, SERVICE_IDENTITY } from './protocol.js';
 
 export type Ports = Pick<ServerOptions, 'port' | 'uiPort'>;
@@ -24,6 +25,7 @@ interface Working {
  */
 export class Engine {
   private readonly target: Promise<Target>;
+  private readonly own: OwnEpisodes;
   private server?: Promise<Server>;
   private working?: Promise<Working>;
   private client?: Client;
@@ -34,6 +36,7 @@ export class Engine {
     private readonly ports: Ports,
     private readonly onFailure: (error: unknown) => void,
   ) {
+    this.own = new OwnEpisodes(places.home);
     const outside = outsideServer(places.env);
     this.target = outside
       ? Promise.resolve(outside)
@@ -49,6 +52,8 @@ export class Engine {
         `The worker of ${home} uses the store ${store}. Set PAWL_STORE as it was, or use another PAWL_HOME.`,
       );
     }
+    // Only a command that means to run an episode hands over credentials. Stopping one grants it nothing.
+    if (needs.episode && needs.credentials) await this.own.add(needs.episode);
     const adopted = adoptCredentials(env, needs.credentials ?? {});
     if (needs.worker) {
       const wasWorking = this.working !== undefined;
@@ -105,7 +110,10 @@ export class Engine {
     ]);
     installRuntime();
     const [host, target] = await Promise.all([openLocalHost(this.places), this.target]);
-    const worker = await startWorker({ host, ...target, identity: `${SERVICE_IDENTITY}:${process.pid}@${hostname()}` });
+    // On an outside server, other people's episodes come by too.
+    const interceptors = this.server ? [] : [(await import('../admission.js')).admitOnly((id) => this.own.has(id))];
+    const identity = `${SERVICE_IDENTITY}:${process.pid}@${hostname()}`;
+    const worker = await startWorker({ host, ...target, identity, interceptors });
     worker.done.catch(this.onFailure);
     this.client = clientFor(target);
     return { host, worker };
