@@ -8,10 +8,10 @@ import { Source } from '../git/source.js';
 import { openLocalHost } from '../runtime/local-host.js';
 import { placesOf } from '../runtime/places.js';
 import { ensurePrograms, SANDBOX_PROGRAMS } from '../runtime/programs.js';
-import { abortOnShutdown } from '../runtime/stop-signal.js';
 import { parseSpec } from '../spec/index.js';
 import { loadPreset } from '../spec/presets.js';
 import { keepDraft } from './init/draft.js';
+import { untilInterrupted } from './init/interrupt.js';
 import { survey } from './init/projects/index.js';
 import { type Outcome, propose, type Wishes } from './init/propose.js';
 import { Questions } from './init/questions.js';
@@ -19,7 +19,7 @@ import { specText } from './init/spec-text.js';
 import { inputOf } from './init/trial.js';
 import { DEFAULT_SPEC, number } from './options.js';
 import { field, shellWord } from './view/phrases.js';
-import { type Line, print, styled, table } from './view/terminal.js';
+import { type Line, print, styled } from './view/terminal.js';
 
 interface Options {
   goal?: string;
@@ -70,7 +70,7 @@ function advice({ fault, isMet, draft }: Outcome, repo: string): Line[] {
     `pawl ${command}${here(DEFAULT_SPEC) === DEFAULT_SPEC ? '' : ` ${here(DEFAULT_SPEC)}`}`;
   const say = (missing: string | undefined, ...steps: [command: string, why: string][]) => [
     ...field('Missing', missing && styled('yellow', missing)),
-    ...field('Next', ...table(steps.map(([command, why]) => [command, styled('dim', `# ${why}`)]))),
+    ...field('Next', ...steps.map(([command, why]): Line => [command, styled('dim', `  # ${why}`)])),
   ];
   if (fault) {
     return say(
@@ -123,17 +123,18 @@ async function init(options: Options): Promise<void> {
     throw new BadInput(`${file} exists, and is left as it is. \`pawl init --force\` replaces it.`);
   }
   wishes.goal ??= await questions.text('What should Pawl achieve? (Enter for a proposal)\n>');
+  // A goal that no spec can hold is refused here, before any time or money is spent on it.
+  const sketch = await parseSpec({ goal: wishes.goal ?? 'None yet.', verifier: 'true', repo });
 
   await ensurePrograms(places, SANDBOX_PROGRAMS);
   const host = await openLocalHost(places);
   try {
-    const signal = abortOnShutdown();
-    const found = await survey(host, repo, signal);
+    const found = await untilInterrupted((signal) => survey(host, sketch, signal));
     print([
       ...field('Project', found.project?.name ?? 'Of no kind that Pawl knows'),
       ...field('Notice', ...found.notices),
     ]);
-    const outcome = await propose({ places, host, repo, signal, questions, survey: found }, wishes);
+    const outcome = await propose({ places, host, repo, questions, survey: found }, wishes);
     if (!outcome || !(await isApproved(outcome, questions, Boolean(options.yes)))) return;
 
     await parseSpec(inputOf(outcome.proposal, repo));

@@ -12,7 +12,8 @@ async function doctor(user, options) {
   const told = Object.fromEntries(checks.map(({ name, status, message }) => [name, `${status}: ${message}`]));
   return { exitCode, ok, ...told };
 }
-const matching = expect.stringMatching;
+
+const matching = (pattern) => expect.stringMatching(pattern);
 
 test('a refused key and a spec that cannot start are both found, with no model call and nothing left running', async () => {
   const model = await startStandIn({ script: () => say('No.'), key: 'the-right-key' });

@@ -68,7 +68,7 @@ test('with nothing to propose, or no key to draft with, nothing is written', asy
 test('a drafted verifier is shown with its baseline, touches nothing until it is approved, and is paid for once', async () => {
   const write = (line) =>
     `mkdir -p pawl-measure; printf '%s\\n' '# direction: minimize' '${line}' > pawl-measure/run.sh`;
-  const attempts = [write('echo small'), write('echo "{\\"score\\": $(wc -c < page.html)}"')];
+  const attempts = [write('echo small'), write('echo "{\\"score\\": $(wc -c < page.html)}" #\x1b]hidden\x07')];
   const model = await startStandIn({ script: play([attempts.map((size) => build({ size }))]) });
   onTestFinished(model.close);
   const { pawl, user, dir, git, read, spec } = await project({ 'page.html': '<p>Hello</p>' }, model.env);
@@ -80,7 +80,9 @@ test('a drafted verifier is shown with its baseline, touches nothing until it is
   const args = ['init', '--goal', 'Shrink the page.', '--draft-usd', '1.5'];
   const shown = await pawl(...args);
   expect(shown.exitCode, shown.all).toBe(1);
-  expect(shown.stdout).toMatch(/wc -c < page\.html[\s\S]*5 runs gave the same score[\s\S]*score 12[\s\S]*--yes/);
+  expect(shown.stdout).toMatch(
+    /wc -c < page\.html.*hidden[\s\S]*5 runs gave the same score[\s\S]*score 12[\s\S]*--yes/,
+  );
   expect(state()).toEqual(before);
   expect(model.requests[0].opening).toContain('Shrink the page.');
   const paid = model.requests.length;

@@ -43,7 +43,6 @@ const PROJECTS = {
         'import six, total\ndef test_holds(): assert total.TWO == 2\ndef test_breaks(): assert total.TWO == 3\n',
     },
   },
-  Go: { files: GO },
   Cargo: {
     files: {
       'Cargo.toml': '[package]\nname = "sum"\nversion = "0.1.0"\nedition = "2021"\n',
@@ -76,6 +75,6 @@ test.each(Object.keys(PROJECTS))(
 
 test("Go: a goal of speed is measured by the repository's own benchmarks, after its tests", async () => {
   const { printed, spec } = await init({ files: GO }, '--goal', 'Make the sum faster.');
-  expect(printed).toMatch(/Noise +5 runs scored from/);
+  expect(printed).toMatch(/1 of 2 tests pass[\s\S]*Noise +5 runs scored from/);
   expect(spec).toMatchObject({ preset: 'speed', verifier: [{ kind: 'tests' }, { direction: 'minimize' }] });
 });

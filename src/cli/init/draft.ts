@@ -21,7 +21,7 @@ import { hashOf } from '../../store/blobs.js';
 import { holdsItsId } from '../episode-id.js';
 import { runEpisode } from '../follow.js';
 import type { Survey } from './projects/index.js';
-import { type Bench, inputOf } from './trial.js';
+import { type Ground, inputOf } from './trial.js';
 
 const FOLDER = 'pawl-measure';
 const MAX_KILOBYTES = 32;
@@ -113,8 +113,8 @@ function noDraft({ id, spend, error }: Status): Error {
 }
 
 /** Undefined if the user paused it. Touches nothing in the user's repository. */
-export async function draftVerifier(places: Places, bench: Bench, request: DraftRequest): Promise<Draft | undefined> {
-  const { host, repo } = bench;
+export async function draftVerifier(places: Places, ground: Ground, request: DraftRequest): Promise<Draft | undefined> {
+  const { host, repo } = ground;
   const folder = freeFolder(repo, request.survey);
   const spec = await draftingSpec(repo, folder, request);
   const { id, sink, forget } = await pendingDraft(places, repo, [spec, request.survey.commit]);

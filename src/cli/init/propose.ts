@@ -7,7 +7,7 @@ import { type Draft, draftVerifier } from './draft.js';
 import { askForMeasure, guessPreset, isEveryday, likeliestMeasure, type Situation } from './measure.js';
 import type { Survey, WrittenStage } from './projects/index.js';
 import type { Questions } from './questions.js';
-import { type Bench, type Proposal, type Trial, tryOut, tryTests } from './trial.js';
+import { type Ground, type Proposal, type Trial, tryOut, tryTests } from './trial.js';
 
 const GOALS = {
   unknown: 'Say here what to achieve.',
@@ -25,7 +25,7 @@ export interface Wishes {
   draftUsd: number;
 }
 
-export interface Context extends Bench {
+export interface Context extends Ground {
   places: Places;
   survey: Survey;
   questions: Questions;
@@ -54,12 +54,19 @@ async function after(tests: WrittenStage[], context: Context, measure: Proposal,
   return { ...trial, proposal: { ...measure, verifier: [...tests, ...measure.verifier] } };
 }
 
+/** Printing drops escape sequences, and so whatever a script might hide in one. */
+function inFull(content: Buffer): string {
+  return String(content)
+    .replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, encodeURIComponent)
+    .trimEnd();
+}
+
 async function drafted(context: Context, start: Proposal, usd: number): Promise<Outcome | undefined> {
   const { goal, setup } = start;
   print(['', ...field('Drafting', `An agent writes a script that measures this goal, for at most ${formatUsd(usd)}.`)]);
   const draft = await draftVerifier(context.places, context, { goal, setup, usd, survey: context.survey });
   if (!draft) return undefined;
-  for (const { path, content } of draft.files) print(['', styled('bold', path), String(content).trimEnd()]);
+  for (const { path, content } of draft.files) print(['', styled('bold', path), inFull(content)]);
   const measure = { ...start, verifier: [draft.stage], protect: [`${draft.folder}/**`] };
   return { ...(await after(start.verifier, context, measure, draft.episode)), draft };
 }

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { print } from '../view/terminal.js';
+import { cancelled } from './interrupt.js';
 
 /** Asks on a terminal. With nobody to ask, every question has its default answer. */
 export class Questions {
@@ -19,7 +20,7 @@ export class Questions {
     try {
       return (await terminal.question(`${question} `, { signal: closed.signal })).trim() || undefined;
     } catch {
-      throw new Error('Cancelled. Nothing was written.');
+      throw cancelled();
     } finally {
       terminal.close();
     }

@@ -9,6 +9,7 @@ import { parseSpec } from '../../spec/index.js';
 import { field } from '../view/phrases.js';
 import { recordScreen } from '../view/record.js';
 import { print, styled } from '../view/terminal.js';
+import { untilInterrupted } from './interrupt.js';
 import type { Project, WrittenStage } from './projects/index.js';
 
 /** Enough to show whether a score is noisy, and roughly how much. */
@@ -23,10 +24,10 @@ export interface Proposal {
   protect?: string[];
 }
 
-export interface Bench {
+/** Where proposals are tried. */
+export interface Ground {
   host: Host;
   repo: string;
-  signal: AbortSignal;
 }
 
 export interface Trial {
@@ -48,7 +49,7 @@ export function inputOf(proposal: Proposal, repo: string): object {
 }
 
 /** Runs the set-up and the verifier in the sandbox as a run would, and shows how that went. `fork` picks the commit. */
-export async function tryOut({ host, repo, signal }: Bench, proposal: Proposal, fork?: string): Promise<Trial> {
+export async function tryOut({ host, repo }: Ground, proposal: Proposal, fork?: string): Promise<Trial> {
   const input = { ...inputOf(proposal, repo), fork: fork ? { episode: fork } : undefined };
   const spec = await parseSpec(input);
   const scoring = traitsOf(spec.verifier[scoringIndex(spec.verifier)] as Stage);
@@ -56,9 +57,9 @@ export async function tryOut({ host, repo, signal }: Bench, proposal: Proposal, 
   const setup = proposal.setup.map((step) => styled('dim', step));
   print(['', ...field('Set-up', ...setup), ...field('Trying', ...proposal.verifier.map(commandOf))]);
   try {
-    const { record } = await verifyHere(host, input, { repeat, signal });
+    const { record } = await untilInterrupted((signal) => verifyHere(host, input, { repeat, signal }));
     const { samples, noisy } = record.evidence;
-    print(recordScreen(record, samples && noisy ? smallestGain(samples, spec.noise) : undefined));
+    print(recordScreen({ ...record, property: '' }, samples && noisy ? smallestGain(samples, spec.noise) : undefined));
     const broken = record.stages.find((stage) => stage.broken);
     const fault = broken && `The verifier cannot do its job on this commit. ${broken.summary}`;
     return { proposal, record, fault, isMet: accepts(record, scoring.objective, spec.assurance) };
@@ -73,16 +74,16 @@ export async function tryOut({ host, repo, signal }: Bench, proposal: Proposal, 
  * Tries the project's tests as a `tests` stage, which keeps partial progress. The bare command takes its place unless
  * the report is seen to work. `setup` is the user's own, in place of the project's.
  */
-export async function tryTests(bench: Bench, goal: string, project: Project, setup?: string[]): Promise<Trial> {
+export async function tryTests(ground: Ground, goal: string, project: Project, setup?: string[]): Promise<Trial> {
   const bare = { goal, setup: setup ?? project.setup, verifier: [project.test ?? 'true'] };
-  if (!project.junit) return tryOut(bench, bare);
+  if (!project.junit) return tryOut(ground, bare);
   const { setup: forReport = [], ...stage } = project.junit;
   const verifier = [{ kind: 'tests', ...stage }];
-  const reported = await tryOut(bench, { goal, setup: [...bare.setup, ...forReport], verifier });
+  const reported = await tryOut(ground, { goal, setup: [...bare.setup, ...forReport], verifier });
   const isReportSuspect = reported.record
     ? reported.fault || reported.record.status === 'failed'
     : forReport.length > 0;
   if (!isReportSuspect) return reported;
-  const plain = await tryOut(bench, bare);
+  const plain = await tryOut(ground, bare);
   return plain.fault ? reported : plain;
 }

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Site } from '../../../domain/frozen.js';
 import type { CommitHash } from '../../../domain/hashes.js';
+import type { Spec } from '../../../domain/spec.js';
 import { freezeSite } from '../../../episode/freeze.js';
 import type { Host } from '../../../episode/host.js';
 import { findProgram } from '../../../runtime/programs.js';
-import { parseSpec } from '../../../spec/index.js';
 import { cargo, go, make } from './compiled.js';
 import { node } from './node.js';
 import type { Project, Sight } from './project.js';
@@ -42,10 +42,9 @@ async function sightOf(host: Host, site: Site): Promise<Sight> {
 }
 
 /** Looks at the commit and not at the checkout, since that is what a run gets. */
-export async function survey(host: Host, repo: string, signal: AbortSignal): Promise<Survey> {
+export async function survey(host: Host, spec: Spec, signal: AbortSignal): Promise<Survey> {
   const id = `init-${randomUUID()}`;
   try {
-    const spec = await parseSpec({ goal: 'Look.', verifier: 'true', repo });
     const { site, notices } = await freezeSite(host, id, spec, signal);
     const sight = await sightOf(host, site);
     const { project, others } = await recognize(sight);

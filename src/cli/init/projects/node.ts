@@ -39,10 +39,10 @@ async function packageManager(sight: Sight, manifest: Manifest): Promise<{ name:
 }
 
 /** Options that follow `test` reach the last command of its script. */
-function junitOf(test: string, script: string, manager: string): Project['junit'] {
+function junitOf(script: string, manager: string): Project['junit'] {
   const last = script.split(/&&|;/).at(-1) ?? '';
   const runs = (program: string) => new RegExp(`(^|[\\s/])${program}(\\.js)?(\\s|$)`).test(last);
-  const withOptions = (options: string) => `${test}${manager === 'npm' ? ' --' : ''} ${options}`;
+  const withOptions = (options: string) => `${manager} test${manager === 'npm' ? ' --' : ''} ${options}`;
   if (runs('vitest')) return { run: withOptions('--run --reporter=default --reporter=junit --outputFile=$PAWL_JUNIT') };
   if (runs('mocha')) return { run: withOptions('--reporter xunit --reporter-option output=$PAWL_JUNIT') };
   if (runs('jest')) {
@@ -53,7 +53,7 @@ function junitOf(test: string, script: string, manager: string): Project['junit'
   }
   // Node takes no option after the first file.
   if (!runs('--test')) return undefined;
-  return { run: `export NODE_OPTIONS="--test-reporter=junit --test-reporter-destination=$PAWL_JUNIT"; ${test}` };
+  return { run: `NODE_OPTIONS="--test-reporter=junit --test-reporter-destination=$PAWL_JUNIT" ${manager} test` };
 }
 
 /** The script itself and not `npm run bench`, which a candidate could redefine. */
@@ -74,12 +74,13 @@ export async function node(sight: Sight): Promise<Project | undefined> {
   const needsBuild = scripts.build && output && matching(sight, new RegExp(`^${output}/`)).length === 0;
   const build = needsBuild ? `${name} run build` : undefined;
   const script = scripts.test?.includes('no test specified') ? undefined : scripts.test;
-  const test = script && [!scripts.pretest && build, `${name} test`].filter(Boolean).join(' && ');
+  const afterBuild = (run: string) => (build && !scripts.pretest ? `${build} && ${run}` : run);
+  const junit = junitOf(script ?? '', name);
   return {
     name,
     setup,
-    test,
-    junit: test ? junitOf(test, script, name) : undefined,
+    test: script && afterBuild(`${name} test`),
+    junit: junit && { ...junit, run: afterBuild(junit.run) },
     benchmark: await benchmarkOf(sight, manifest, build),
   };
 }
