@@ -3,7 +3,7 @@ FROM node:20.20.2-bookworm-slim AS node
 
 FROM node AS build
 WORKDIR /opt/pawl
-COPY package.json package-lock.json .npmrc ./
+COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 RUN node scripts/build.js && npm prune --omit=dev --ignore-scripts --no-audit --no-fund

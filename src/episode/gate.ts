@@ -9,7 +9,7 @@ import type { Spec } from '../domain/spec.js';
 import { formatUsd } from '../domain/text.js';
 import { isUrl, withoutCredentials } from '../git/address.js';
 import { packagePath } from '../paths.js';
-import { isWithin, realPaths } from '../sandbox/paths.js';
+import { ancestors, isWithin, realPaths } from '../sandbox/paths.js';
 import { localPaths } from '../spec/local-paths.js';
 import { keys } from '../store/keys.js';
 import { getJson } from '../store/store.js';
@@ -20,7 +20,7 @@ import { type Origin, readFrozen } from './stored.js';
 const unlisted = (field: string, value: string, key: keyof Policy) =>
   `\`${field}\` has ${withoutCredentials(value)}, which the policy does not list under \`${key}\`.`;
 
-/** Paths are compared by where they lead, so that neither `..` nor a symlink leaves a listed folder. */
+/** Paths are compared by where they lead, so that no symlink leaves a listed folder. */
 const whereLeads = (path: string) => realPaths([path])[0] ?? resolve(path);
 const isUnder = (path: string, folders: string[]) =>
   folders.some((folder) => isWithin(whereLeads(path), whereLeads(folder)));
@@ -65,7 +65,7 @@ export class Gate {
       else if (this.host.env[name] === undefined) yield `\`sandbox.env\` has ${name}, which is not set there.`;
     }
     for (const path of spec.sandbox.mounts) {
-      if (!isUnder(path, mounts)) yield unlisted('sandbox.mounts', path, 'mounts');
+      if (!this.isInside(path, mounts)) yield unlisted('sandbox.mounts', path, 'mounts');
     }
     for (const entry of spec.sandbox.network) {
       if (!network.some((listed) => coversHost(listed, entry))) yield unlisted('sandbox.network', entry, 'network');
@@ -99,7 +99,7 @@ export class Gate {
   private *files(spec: Spec): Generator<string> {
     for (const { path, kind, place } of localPaths(spec)) {
       if (kind !== 'heldOut' && kind !== 'role') continue;
-      if (isUnder(path, [packagePath('presets')]) || (isUnder(path, this.policy.files) && !this.isOwn(path))) continue;
+      if (this.isInside(path, [packagePath('presets'), ...this.policy.files])) continue;
       yield `${unlisted(place.join('.'), path, 'files')} \`pawl pack\` sends it along.`;
     }
   }
@@ -139,12 +139,10 @@ export class Gate {
   private repository(field: string, address: string): string[] {
     if (isBlobHash(address)) return [];
     const folder = folderAt(address);
-    // A command can build a repository in its working copy, whose hooks and settings git would run unsandboxed.
-    if (folder !== undefined && this.isOwn(folder))
-      return [`\`${field}\` has ${address}, among the worker's own files.`];
-    if (folder !== undefined && isUrl(address) && pathToFileURL(folder).href !== address) {
-      // Git decodes such a URL in a way of its own.
-      return [`\`${field}\` has ${address}. Write it as a plain path.`];
+    // Git decodes a file URL in a way of its own.
+    const isEncoded = folder !== undefined && isUrl(address) && pathToFileURL(folder).href !== address;
+    if (folder !== undefined && (isEncoded || !this.isSteady(folder))) {
+      return [`\`${field}\` has ${address}. Give a plain path that does not lead through the worker's own files.`];
     }
     const { repositories } = this.policy;
     const covers = (listed: string) => {
@@ -155,9 +153,18 @@ export class Gate {
     return !repositories || repositories.some(covers) ? [] : [unlisted(field, address, 'repositories')];
   }
 
-  private isOwn(path: string): boolean {
-    const { home, env } = this.host;
-    return isUnder(path, realPaths([home, env.PAWL_STORE ?? '']));
+  private isInside(path: string, folders: string[]): boolean {
+    return this.isSteady(path) && isUnder(path, folders);
+  }
+
+  /**
+   * Whether a path means one thing, which no command can change. Programs disagree on `..` after a symlink. In its
+   * working copy, which /proc shows too, a command can bend a symlink or write a repository's hooks for git to run.
+   */
+  private isSteady(path: string): boolean {
+    if (path.split('/').includes('..')) return false;
+    const own = realPaths([this.host.home, this.host.env.PAWL_STORE ?? '', '/proc']);
+    return ![...ancestors(resolve(path)).reverse(), path].some((step) => isUnder(step, own));
   }
 }
 

@@ -3,6 +3,9 @@ import { type ActivityInterceptorsFactory, DefaultLogger } from '@temporalio/wor
 import { messageOf } from '../domain/errors.js';
 import { mask, secretsOf } from '../sandbox/index.js';
 
+/** Temporal warns of this for the task queues that carry only activities, as a host's own does by design. */
+const NO_WORKFLOWS = 'No workflows registered';
+
 /** One JSON object a line on standard error, for Pawl's entries and Temporal's alike. */
 export function jsonLogger(level: LogLevel, secretNames: string[], env: NodeJS.ProcessEnv): Logger {
   const secrets = secretsOf(secretNames, env);
@@ -14,6 +17,7 @@ export function jsonLogger(level: LogLevel, secretNames: string[], env: NodeJS.P
     return typeof shown === 'string' ? mask(shown, secrets) : shown;
   };
   return new DefaultLogger(level, ({ timestampNanos, level, message, meta }) => {
+    if (message.startsWith(NO_WORKFLOWS)) return;
     const time = new Date(Number(timestampNanos / 1_000_000n));
     const episode = typeof meta?.workflowId === 'string' ? meta.workflowId.split('/')[0] : undefined;
     const entry = { time, level: level.toLowerCase(), message, episode, ...meta };

@@ -64,7 +64,9 @@ describe('a policy that lists nothing', () => {
     const { dir } = makeRepository({}, { dir: join(home, 'copies/one') });
     const links = temporaryFolder();
     writeFiles(links, { link: { symlink: dir } });
-    for (const address of [dir, `file://${dir}`, join(links, 'link')]) {
+    writeFiles(dir, { bendable: { symlink: makeRepository({}).dir } });
+    const throughProc = `/proc/${process.pid}/root${makeRepository({}).dir}`;
+    for (const address of [dir, `file://${dir}`, join(links, 'link'), join(dir, 'bendable'), throughProc]) {
       expect(await check({ repo: address })).toEqual(refusal("worker's own files"));
       expect(await check({ push: address })).toEqual(refusal("worker's own files"));
     }
@@ -92,7 +94,7 @@ test('no path leaves a listed folder', async () => {
   const { check } = await gateOf({ mounts: [`${root}/data`], files: [`${root}/data`] });
   const both = (path) => check({ sandbox: { mounts: [`${root}/${path}`] }, verifier: heldOut(`${root}/${path}`) });
   expect(await both('data/in')).toEqual([]);
-  for (const path of ['', 'data-private', 'data/../data-private', 'data/out', 'data/out/..']) {
+  for (const path of ['', 'data-private', 'data/../data-private', 'data/out', 'data/out/..', 'data/no/../out']) {
     expect(await both(path), path).toHaveLength(2);
   }
 });

@@ -95,11 +95,12 @@ test('a spec that asks too much, or whose branch cannot be pushed, is refused be
 test('a drained worker finishes its call, and a stricter successor makes the episode wait and still lets it stop', async () => {
   const thinking = gate();
   const cluster = await newCluster(server, { script: play([[() => thinking.hold(raise)]]), env: { TOKEN: 'a-token' } });
-  const input = { sandbox: { env: ['TOKEN'] }, budget: { rounds: 1, usd: 5 } };
+  const sandbox = { env: ['TOKEN'], mounts: ['/dev/only-on-another-host'] };
+  const input = { sandbox, budget: { rounds: 1, usd: 5 } };
   const episode = await cluster.start('drained', input);
   // It comes before any worker has said what the limit is.
   await episode.signal('extend', { usd: 1000 });
-  const lenient = await cluster.addHost({ policy: { env: ['TOKEN'], usd: 10 }, args: ['--drain', '10m'] });
+  const lenient = await cluster.addHost({ policy: { ...sandbox, usd: 10 }, args: ['--drain', '10m'] });
   await thinking.reached;
   expect((await episode.query('status')).budget.usd).toBe(10);
   await expect(episode.executeUpdate('extend', { args: [{ usd: 1 }] })).rejects.toMatchObject({

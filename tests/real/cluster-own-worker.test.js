@@ -1,10 +1,10 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startStandIn } from '../../src/stand-in/index.js';
+import { newCluster } from '../cluster/cluster.js';
 import { newUser, until } from '../support/cli.js';
 import { writeFiles } from '../support/repository.js';
 import { build, endRound, gate, play, SCORED, setValue } from '../support/scripts.js';
 import { startTestServer } from '../support/server.js';
-import { newCluster } from './cluster.js';
 
 test("the worker that `pawl run` starts for an outside server leaves other people's episodes to other workers", async () => {
   const server = await startTestServer();
