@@ -21,6 +21,8 @@ export interface CheckOptions extends Pick<Places, 'cache' | 'env'> {
   /** The digest that the export printed. */
   digest?: BlobHash;
   rerun?: RerunOptions;
+  /** The time to install Temporal's runtime. One that no worker has used would keep the process from ending. */
+  beforeReplay?(): void;
 }
 
 /** What the files say, once their hashes hold. */
@@ -61,7 +63,7 @@ async function frozenOf(folder: Folder): Promise<Frozen> {
   throw new Error('No history shows the start of the episode.');
 }
 
-async function examine(folder: Folder, sums: Sums, env: NodeJS.ProcessEnv) {
+async function examine(folder: Folder, sums: Sums, { env, beforeReplay }: CheckOptions) {
   const { id, head } = folder.manifest;
   const [frozen, objects] = await Promise.all([frozenOf(folder), folder.unbundle(env)]);
   if (frozen.id !== id || frozen.base.commit !== objects.base.commit || frozen.base.tree !== objects.base.tree)
@@ -82,6 +84,7 @@ async function examine(folder: Folder, sums: Sums, env: NodeJS.ProcessEnv) {
       } else await Promise.all([inventory.take(step), ratchet.take(step)]);
     }
   }
+  beforeReplay?.();
   const unreplayed = await replay(readAll());
   ratchet.finish();
   return {
@@ -94,7 +97,7 @@ async function examine(folder: Folder, sums: Sums, env: NodeJS.ProcessEnv) {
 
 async function checkAccount(path: string, home: string, sums: Sums, options: CheckOptions) {
   const examined = await Folder.open(path, home)
-    .then(async (folder) => ({ folder, ...(await examine(folder, sums, options.env)) }))
+    .then(async (folder) => ({ folder, ...(await examine(folder, sums, options)) }))
     .catch((error) => {
       if (error instanceof BadInput) throw error;
       return oneLine(messageOf(error), 600);

@@ -7,7 +7,7 @@ import { BadInput } from '../domain/errors.js';
 import { type BlobHash, isBlobHash } from '../domain/hashes.js';
 import { formatScore, plural } from '../domain/text.js';
 import { Episodes } from '../runtime/episodes.js';
-import { type Places, placesOf } from '../runtime/places.js';
+import { type Places, placesHolding } from '../runtime/places.js';
 import { Session } from '../runtime/session.js';
 import { abortOnShutdown } from '../runtime/stop-signal.js';
 import { jsonOption } from './options.js';
@@ -44,7 +44,7 @@ export function define(command: Command): void {
 }
 
 async function audit(target: string, options: Options): Promise<void> {
-  const places = placesOf(process.env);
+  const places = placesHolding(target, process.env);
   const episodes = await Episodes.open(places);
   const isFolder = statSync(target, { throwIfNoEntry: false })?.isDirectory();
   const wantsCheck = options.rerun || options.digest || options.trust;
@@ -73,10 +73,10 @@ async function check(places: Places, folder: string, { digest, rerun, trust = fa
     import('../audit/check.js'),
     import('../runtime/worker.js'),
   ]);
-  installRuntime();
   const result = await checkFolder(folder, {
     ...places,
     digest,
+    beforeReplay: installRuntime,
     rerun: rerun ? { trust, signal: abortOnShutdown() } : undefined,
   });
   print(checkScreen(result), json ? process.stderr : process.stdout);

@@ -28,7 +28,7 @@ test(`a conversation of ${STEPS} steps of 5 KB and one of 4 MB ends far from Tem
   const final = await rig.ended();
 
   const [early, late] = meter.compare();
-  printFigures(`${STEPS} steps`, {
+  printFigures(`${totals.steps} steps`, {
     ...describeStretches([early, late], 'step'),
     'fresh starts from a summary': totals.summaries,
     'largest request': `${totals.largestRequestBytes} bytes`,

@@ -42,9 +42,9 @@ test(`an episode of ${ROUNDS} rounds ends with bounded histories and a context t
   const final = await rig.ended();
 
   const [early, late] = meter.compare();
-  printFigures(`${ROUNDS} rounds`, {
+  printFigures(`${final.rounds} rounds`, {
     ...describeStretches([early, late], 'round'),
-    "orchestrator's first request": `${firstRequestBytes[50]} bytes in round 50, ${firstRequestBytes[ROUNDS]} in the last`,
+    "orchestrator's first request": `${firstRequestBytes[50]} bytes in round 50, ${firstRequestBytes.at(-1)} in the last`,
     histories: await expectBoundedHistories(rig),
   });
   expect(rig.model.rejections).toEqual([]);
