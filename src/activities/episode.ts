@@ -1,9 +1,10 @@
 import { Context } from '@temporalio/activity';
-import { branchOf, charterOf } from '../domain/charter.js';
+import { branchOf } from '../domain/charter.js';
 import { type Amendment, budgetOf, type Course, type Terms } from '../domain/course.js';
 import { BadInput } from '../domain/errors.js';
 import { FORMAT } from '../domain/frozen.js';
 import type { BlobHash } from '../domain/hashes.js';
+import { charterOf } from '../domain/plan.js';
 import { SEARCH_ATTRIBUTES } from '../domain/search-attributes.js';
 import type { Standing } from '../domain/state.js';
 import type { Status } from '../domain/status.js';

@@ -1,11 +1,12 @@
 import type { Version } from '../domain/archive.js';
-import { planVerifier, type VerifierPlan } from '../domain/charter.js';
+import type { VerifierPlan } from '../domain/charter.js';
 import type { Amendment } from '../domain/course.js';
 import { describeOutcome } from '../domain/describe.js';
 import type { Frozen } from '../domain/frozen.js';
 import { applyGrade } from '../domain/grading.js';
 import type { BlobHash, CommitHash } from '../domain/hashes.js';
 import { looksBetter, measureAgainst } from '../domain/noise.js';
+import { planVerifier } from '../domain/plan.js';
 import type { VerifierRecord } from '../domain/record.js';
 import { beats } from '../domain/retention.js';
 import type { Standing, State } from '../domain/state.js';

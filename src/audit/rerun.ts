@@ -1,8 +1,8 @@
-import { planVerifier } from '../domain/charter.js';
 import { BadInput } from '../domain/errors.js';
 import type { Frozen } from '../domain/frozen.js';
 import type { CommitHash } from '../domain/hashes.js';
 import { measureAgainst } from '../domain/noise.js';
+import { planVerifier } from '../domain/plan.js';
 import type { VerifierRecord } from '../domain/record.js';
 import type { CodeStage } from '../domain/stages/index.js';
 import { formatScore } from '../domain/text.js';

@@ -1,10 +1,10 @@
 import type { Note } from './archive.js';
-import { fixedBytesOf, planVerifier } from './charter.js';
 import { describeObjective, describeRecord } from './describe.js';
 import { formatDuration } from './duration.js';
 import type { Frozen, Role } from './frozen.js';
 import { smallestGain } from './noise.js';
 import { suggestParents } from './parents.js';
+import { fixedBytesOf, planVerifier } from './plan.js';
 import type { VerifierRecord } from './record.js';
 import { describeRule, rulesFor } from './rules.js';
 import { MAX_MESSAGE_BYTES } from './signals.js';

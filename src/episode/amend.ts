@@ -1,9 +1,9 @@
 import type { RoundArchive, Version } from '../domain/archive.js';
-import { planVerifier } from '../domain/charter.js';
 import type { Amendment } from '../domain/course.js';
 import { promote, restore, shelve } from '../domain/distil.js';
 import type { Frozen } from '../domain/frozen.js';
 import { applyGrade } from '../domain/grading.js';
+import { planVerifier } from '../domain/plan.js';
 import { beats } from '../domain/retention.js';
 import type { Grade } from '../domain/signals.js';
 import { CAPS, type Standing, type State } from '../domain/state.js';

@@ -1,11 +1,11 @@
 import type { AgentEntry, Version } from '../domain/archive.js';
-import { planVerifier } from '../domain/charter.js';
 import { describeOutcome } from '../domain/describe.js';
 import { initialState } from '../domain/distil.js';
 import { BadInput } from '../domain/errors.js';
 import type { Frozen } from '../domain/frozen.js';
 import type { BlobHash } from '../domain/hashes.js';
 import type { Spend } from '../domain/money.js';
+import { planVerifier } from '../domain/plan.js';
 import type { VerifierRecord } from '../domain/record.js';
 import { accepts } from '../domain/retention.js';
 import type { Standing } from '../domain/state.js';

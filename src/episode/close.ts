@@ -1,8 +1,8 @@
 import picomatch from 'picomatch';
 import type { RoundArchive, Version } from '../domain/archive.js';
-import { planVerifier } from '../domain/charter.js';
 import { carriedAfter, distil, type Facts, type Harvest, promote } from '../domain/distil.js';
 import type { Frozen } from '../domain/frozen.js';
+import { planVerifier } from '../domain/plan.js';
 import type { Awaiting, Standing, State } from '../domain/state.js';
 import { archiveRound, EMPTY_ROUND, rememberVersion } from './archive.js';
 import { passingCases } from './cases.js';

@@ -1,9 +1,9 @@
 import { withoutReferences } from '../delivery/references.js';
 import type { Version } from '../domain/archive.js';
-import { planVerifier } from '../domain/charter.js';
 import { describeOutcome } from '../domain/describe.js';
 import type { Frozen } from '../domain/frozen.js';
 import type { CommitHash } from '../domain/hashes.js';
+import { planVerifier } from '../domain/plan.js';
 import type { VerifierRecord } from '../domain/record.js';
 import type { State } from '../domain/state.js';
 import { formatScore, oneLine } from '../domain/text.js';

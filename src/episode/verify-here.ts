@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { planVerifier, type StagePlan } from '../domain/charter.js';
+import type { StagePlan } from '../domain/charter.js';
 import { repeat } from '../domain/confirmation.js';
 import type { Work } from '../domain/frozen.js';
 import type { TreeHash } from '../domain/hashes.js';
+import { planVerifier } from '../domain/plan.js';
 import type { VerifierRecord } from '../domain/record.js';
 import type { Stage } from '../domain/stages/index.js';
 import { type RunStage, runStages, stageResult } from '../domain/verification.js';

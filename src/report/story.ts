@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { RoundArchive, Version } from '../domain/archive.js';
-import { planVerifier } from '../domain/charter.js';
 import type { Site } from '../domain/frozen.js';
 import type { CommitHash } from '../domain/hashes.js';
+import { planVerifier } from '../domain/plan.js';
 import type { Case, Objective, VerifierRecord } from '../domain/record.js';
 import type { Fate, Status } from '../domain/status.js';
 import { casesOf } from '../episode/cases.js';

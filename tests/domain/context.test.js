@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { fixedBytesOf } from '../../src/domain/charter.js';
 import { MAX_FIRST_REQUEST_BYTES, MIN_STATE_BYTES, renderState, roomForState } from '../../src/domain/context.js';
 import { distil, initialState, promote } from '../../src/domain/distil.js';
+import { fixedBytesOf } from '../../src/domain/plan.js';
 import { seededRandom } from '../../src/domain/random.js';
 import { MAX_MESSAGE_BYTES } from '../../src/domain/signals.js';
 import { specSchema } from '../../src/domain/spec.js';
