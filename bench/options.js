@@ -4,6 +4,8 @@ import { Argument, Command, InvalidArgumentError } from 'commander';
 const SCENARIOS = 'requests dollars steps round rivals start memory crowd commands verifiers'.split(' ');
 /** Each is a program beside this file, with tables of its own. */
 export const PROGRAMS = ['tables', 'simulate'];
+/** The simulations take minutes, and give the same figures on any machine. */
+const BY_DEFAULT = [...SCENARIOS, 'tables'];
 
 function fraction(text) {
   if (Number(text) > 0 && Number(text) <= 1) return Number(text);
@@ -11,10 +13,9 @@ function fraction(text) {
 }
 
 export function readOptions() {
-  const all = [...SCENARIOS, ...PROGRAMS];
   const command = new Command('npm run bench --')
-    .addArgument(new Argument('[scenario...]', 'default: all').choices(all))
+    .addArgument(new Argument('[scenario...]', 'default: all but simulate').choices([...SCENARIOS, ...PROGRAMS]))
     .option('--size <fraction>', 'shrinks steps, files, episodes and runs, for trying a scenario', fraction, 1)
     .parse();
-  return { names: command.args.length > 0 ? command.args : all, size: command.opts().size };
+  return { names: command.args.length > 0 ? command.args : BY_DEFAULT, size: command.opts().size };
 }

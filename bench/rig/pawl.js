@@ -47,10 +47,10 @@ export class Pawl {
   }
 
   /** Starts `count` episodes at once on `pawl up`, as the Temporal CLI would. Resolves to how each one settled. */
-  async runMany(repo, work, count) {
+  async runMany(repo, work, count, fields) {
     const client = clientFor({ connectionOptions: { address: this.address } });
     this.rig.defer(() => client.connection.close());
-    const args = [{ ...PROBLEM.spec, repo }];
+    const args = [{ ...PROBLEM.spec, repo, ...fields }];
     const execute = () =>
       client.workflow.execute('episode', { taskQueue: 'pawl', workflowId: `bench-${++this.#episodes}`, args });
     let outcomes;

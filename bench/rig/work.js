@@ -10,6 +10,9 @@ export const PROBLEM = {
   spec: { goal: GOAL, verifier: { kind: 'command', run: 'sh judge.sh', direction: 'maximize' }, budget: { rounds: 1 } },
 };
 
+/** Spares the ten runs in which Pawl finds out that the score is steady. */
+export const STEADY = { noise: { noisy: false } };
+
 const briefFor = (name) => `Take notes as ${name}.`;
 export const noteOf = (name, step) => `${name} step ${step}`;
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { amount } from '../rig/figures.js';
 import { SMALL_FILES } from '../rig/rig.js';
 import { timeMs } from '../rig/timing.js';
+import { STEADY } from '../rig/work.js';
 
 /** By name, the milliseconds of each command, in order. */
 async function timeEach(pawl, commands) {
@@ -13,7 +14,7 @@ async function timeEach(pawl, commands) {
 
 async function onEpisode(rig, rounds) {
   const pawl = await rig.pawl().up();
-  const spec = { budget: { rounds }, noise: { noisy: false }, review: false };
+  const spec = { budget: { rounds }, ...STEADY, review: false };
   const { id } = await pawl.run(await rig.repository(), { steps: 1 }, spec);
   const exported = join(rig.folder(), 'audit');
   return timeEach(pawl, {

@@ -1,7 +1,7 @@
 /** Many episodes at once on one worker and one repository. Each must end with its own work on its own branch. */
 import { amount, figure } from '../rig/figures.js';
 import { git } from '../rig/repository.js';
-import { noteOf } from '../rig/work.js';
+import { noteOf, STEADY } from '../rig/work.js';
 
 async function isRight(repo, { id, stopReason, branch, incumbent }) {
   if (stopReason !== 'rounds' || incumbent?.round !== 1) return false;
@@ -13,7 +13,7 @@ async function isRight(repo, { id, stopReason, branch, incumbent }) {
 export default async function measure(rig) {
   const [pawl, repo, count] = [await rig.pawl().up(), await rig.repository(), rig.scaled(100)];
   const startMs = performance.now();
-  const outcomes = await pawl.runMany(repo, { steps: 1, prefixOf: ({ episode }) => episode }, count);
+  const outcomes = await pawl.runMany(repo, { steps: 1, prefixOf: ({ episode }) => episode }, count, STEADY);
   const took = amount((performance.now() - startMs) / 1000, 's');
   let right = 0;
   for (const { value, reason } of outcomes) {

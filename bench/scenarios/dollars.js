@@ -21,6 +21,6 @@ async function inputUsd(rig, side) {
 }
 
 export default async function measure(rig) {
-  const [value, other] = [await inputUsd(rig, rig.pawl()), await inputUsd(rig, rig.peer())];
+  const [value, other] = [await inputUsd(rig, await rig.pawl().up()), await inputUsd(rig, rig.peer())];
   return [figure('Input dollars, three builders for ten minutes', { value, other, unit: '$', maxRatio: 1 / 2 })];
 }

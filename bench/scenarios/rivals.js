@@ -1,6 +1,7 @@
 /** Whether rivals really run side by side: from the orchestrator's dispatch to its next request. */
 import { figure } from '../rig/figures.js';
 import { meanGapMs, medians } from '../rig/timing.js';
+import { STEADY } from '../rig/work.js';
 
 const LATENCY_MS = 1000;
 
@@ -9,7 +10,7 @@ export default async function measure(rig) {
   const repo = await rig.repository();
   const dispatchMs = async (builders) => {
     const work = { builders, steps: rig.scaled(3), latencyMs: LATENCY_MS };
-    const { orchestrator } = await pawl.run(repo, work, { search: { candidates: 4 }, noise: { noisy: false } });
+    const { orchestrator } = await pawl.run(repo, work, { search: { candidates: 4 }, ...STEADY });
     return meanGapMs(orchestrator) - LATENCY_MS;
   };
   const times = await medians(rig.scaled(3), { value: () => dispatchMs(4), other: () => dispatchMs(1) });

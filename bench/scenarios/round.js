@@ -3,8 +3,9 @@ import { median } from '../../dist/domain/statistics.js';
 import { figure } from '../rig/figures.js';
 
 export default async function measure(rig) {
+  const pawl = await rig.pawl().up();
   const budget = { rounds: rig.scaled(12, 2) };
-  const { orchestrator } = await rig.pawl().run(await rig.repository(), { steps: 1 }, { budget });
+  const { orchestrator } = await pawl.run(await rig.repository(), { steps: 1 }, { budget });
   const starts = orchestrator.filter(({ step }) => step === 0).map(({ atMs }) => atMs);
   const value = median(starts.slice(1).map((atMs, index) => atMs - starts[index]));
   return [figure('A round with one trivial candidate', { value, unit: 'ms', atMost: 1000 })];

@@ -3,9 +3,10 @@ import { amount, figure } from '../rig/figures.js';
 import { git } from '../rig/repository.js';
 import { SMALL_FILES } from '../rig/rig.js';
 import { meanGapMs, medians, timeMs } from '../rig/timing.js';
+import { STEADY } from '../rig/work.js';
 
 /** Spares the checkouts of a noise probe and a review, which are no part of a step. */
-const QUICK = { noise: { noisy: false }, review: false };
+const QUICK = { ...STEADY, review: false };
 
 export default async function measure(rig) {
   const [pawl, peer] = [await rig.pawl().up(), rig.peer()];
