@@ -5,6 +5,7 @@ import Slugger from 'github-slugger';
 import { parse as words } from 'shell-quote';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { readPolicy } from '../../src/episode/policy.js';
 import { readProviders } from '../../src/model/providers.js';
 import { packagePath } from '../../src/paths.js';
 import { parseSpec, resolveSpec } from '../../src/spec/index.js';
@@ -14,11 +15,10 @@ import { blocksOf, PAGES, tokensOf } from './pages.js';
 /** Every YAML block is a spec or a part of one, unless it is recognized here as something else. */
 async function checkYaml(text) {
   const fields = parse(text);
-  if (Object.values(fields).every((value) => value?.baseUrl)) {
-    const home = temporaryFolder();
-    writeFiles(home, { 'providers.yaml': text });
-    return readProviders(home, {});
-  }
+  const home = temporaryFolder();
+  writeFiles(home, { 'providers.yaml': text, 'policy.yaml': text });
+  if (Object.values(fields).every((value) => value?.baseUrl)) return readProviders(home, {});
+  if ('repositories' in fields) return readPolicy(posix.join(home, 'policy.yaml'));
   const isStandInReply = 'calls' in fields;
   if (isStandInReply) return;
   const rest = { goal: 'A goal.', ...(!fields.preset && { verifier: 'true' }) };
