@@ -47,7 +47,7 @@ class CallLog {
   beginOutage() {
     this.isOutage = true;
     for (const entry of this.#latest.values()) {
-      entry.inFlight ||= entry.round === this.all.at(-1).round && !this.hasStoredReply(entry.key);
+      entry.inFlight ||= entry.round === this.all.at(-1).round && !this.hasStoredReply(entry);
     }
   }
 
@@ -56,15 +56,15 @@ class CallLog {
   }
 }
 
-function hasStoredReply({ store, id }, key) {
+function hasStoredReply({ store, id }, { key, round }) {
   const folder = join(store.root, keys.results(id));
   try {
     return readdirSync(folder)
       .filter((name) => name.startsWith(key) && !name.endsWith('.partial'))
       .some((name) => JSON.parse(readFileSync(join(folder, name), 'utf8')).kind === 'reply');
   } catch (error) {
-    // The next round clears the folder, once the replies in it are archived.
-    if (error.code === 'ENOENT') return existsSync(join(store.root, keys.origin(id)));
+    // Each round clears the folder as it opens: either this one has stored nothing yet, or it is archived.
+    if (error.code === 'ENOENT') return existsSync(join(store.root, keys.round(id, round)));
     throw error;
   }
 }
@@ -97,7 +97,7 @@ async function killUntil(ending, rig, calls, { seed, mayKill, maxGap }) {
  */
 export async function runEpisode({ rounds, seed, mayKill, maxGap = 0 }) {
   const episode = scriptedEpisode(rounds, (...args) => rig.signal(...args));
-  const calls = new CallLog((key) => hasStoredReply(rig, key));
+  const calls = new CallLog((entry) => hasStoredReply(rig, entry));
   const script = (seen) => {
     if (episode.awaitsRejection(seen)) {
       calls.add(seen).faulted = true;
@@ -131,12 +131,13 @@ export async function runEpisode({ rounds, seed, mayKill, maxGap = 0 }) {
   };
 }
 
+/** Its checks are soft, so that one seed's failure does not hide another's. */
 export function expectUnharmed(run, undisturbed) {
   const seed = `seed ${run.seed}`;
-  expect(run.outcome, seed).toEqual(undisturbed.outcome);
-  expect(run.unexcused, `${seed}: calls that were repeated, but were not in flight at a kill`).toEqual([]);
-  expect(run.repeats, seed).toBeLessThanOrEqual(run.inFlight);
+  expect.soft(run.outcome, seed).toEqual(undisturbed.outcome);
+  expect.soft(run.unexcused, `${seed}: calls that were repeated, but were not in flight at a kill`).toEqual([]);
+  expect.soft(run.repeats, seed).toBeLessThanOrEqual(run.inFlight);
   // An attempt that died before it reached the API is charged too, since nobody can tell.
-  expect(run.spend.calls, seed).toBeLessThanOrEqual(run.calls + WIDTH * run.kills.length);
-  expect(run.spend.usd, seed).toBeGreaterThanOrEqual(undisturbed.spend.usd);
+  expect.soft(run.spend.calls, seed).toBeLessThanOrEqual(run.calls + WIDTH * run.kills.length);
+  expect.soft(run.spend.usd, seed).toBeGreaterThanOrEqual(undisturbed.spend.usd);
 }
