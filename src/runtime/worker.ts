@@ -11,6 +11,8 @@ import {
 import { createActivities } from '../activities/index.js';
 import { TASK_QUEUE } from '../domain/search-attributes.js';
 import type { Host } from '../episode/host.js';
+// Loaded now, or the first model call would stall the worker's heartbeats while it loads.
+import '../model/connect.js';
 import { packagePath } from '../paths.js';
 
 /** Made by `scripts/build.js`. Bundling at each start would take 2 s and 135 MB more. */

@@ -107,8 +107,6 @@ export class Engine {
       import('../local-host.js'),
       import('../worker.js'),
       import('../client.js'),
-      // Or the first episode would wait for the model's SDK to load.
-      import('../../model/connect.js'),
     ]);
     installRuntime();
     const [host, target] = await Promise.all([openLocalHost(this.places), this.target]);
