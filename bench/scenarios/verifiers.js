@@ -51,7 +51,7 @@ const KINDS = {
   },
   refute: {
     unit: 'claims',
-    sizes: [1, 50],
+    sizes: [1, 30],
     make: (count) => ({
       after: [{ kind: 'human' }],
       files: { 'claims.txt': lines(count, (n) => `claim square${n}: for real a, b: a^2 + b^2 + ${n} >= 2*a*b`) },
