@@ -25,7 +25,7 @@ const TUNING = {
   // A cancellation arrives with a heartbeat's answer.
   maxHeartbeatThrottleInterval: '300ms',
   // A dead worker's workflows move on after this long. With less, a busy one falls into replaying whole histories.
-  stickyQueueScheduleToStartTimeout: '3s',
+  stickyQueueScheduleToStartTimeout: '2s',
 } as const;
 
 export interface WorkerOptions {

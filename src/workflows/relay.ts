@@ -32,8 +32,7 @@ export class Relay {
       if (this.closed) return;
       this.changed = this.urgent = false;
       this.sending = true;
-      // Each word replaces the one before, so one that is lost needs no retry of its own.
-      await this.send().catch(() => {});
+      await this.send().catch(() => this.touch());
       this.sending = false;
     }
   }
