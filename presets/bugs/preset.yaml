@@ -1,2 +1,2 @@
 description: Find bugs. Each is a test that fails before its fix and passes after.
-lastStage: {kind: findings, proof: test}
+lastStage: { kind: findings, proof: test }

@@ -2,8 +2,8 @@ description: Raise test coverage with new tests, leaving the source and the exis
 defaults:
   addOnly: true
   editable:
-    - '**/{test,tests,__tests__,spec,testdata}/**'
-    - '**/*[._]{test,spec}.*'
-    - '**/test_*.*'
-lastStage: {kind: command, direction: maximize}
+    - "**/{test,tests,__tests__,spec,testdata}/**"
+    - "**/*[._]{test,spec}.*"
+    - "**/test_*.*"
+lastStage: { kind: command, direction: maximize }
 needsScore: End the verifier with a command that prints the coverage, and give its `metric`.

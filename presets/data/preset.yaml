@@ -1,2 +1,2 @@
 description: Build dbt models or SQL whose tables match held-out ones.
-lastStage: {kind: tables}
+lastStage: { kind: tables }

@@ -1,2 +1,2 @@
 description: Make failing tests pass, keeping partial progress.
-lastStage: {kind: tests}
+lastStage: { kind: tests }

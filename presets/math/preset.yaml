@@ -1,12 +1,12 @@
 description: Prove an olympiad problem. Counterexamples are sought first, then graders give 0 or 7.
 defaults:
-  verifier: [{kind: refute}, {kind: review}]
-  protect: ['problem.{md,tex,txt}']
+  verifier: [{ kind: refute }, { kind: review }]
+  protect: ["problem.{md,tex,txt}"]
   # The graders already read the proof in fresh contexts, and each holds a veto.
   review: false
 stages:
   review:
-    artifacts: ['problem.{md,tex,txt}', proof.md]
+    artifacts: ["problem.{md,tex,txt}", proof.md]
     scale: 7
     allOrNothing: true
     rubric: |

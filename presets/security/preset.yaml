@@ -1,2 +1,2 @@
 description: Audit code that you own or may test. A finding counts when your oracle fires.
-lastStage: {kind: findings, proof: oracle}
+lastStage: { kind: findings, proof: oracle }

@@ -4,7 +4,7 @@ import type { LogLevel } from '@temporalio/common';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { duration, toMs } from '../domain/duration.js';
 import { BadInput, messageOf } from '../domain/errors.js';
-import { TASK_QUEUE } from '../domain/search-attributes.js';
+import { TASK_QUEUE } from '../domain/temporal.js';
 import { readPolicy } from '../episode/policy.js';
 import { checkStore, storeLocation } from '../runtime/open-store.js';
 import { outsideServer, type Target } from '../runtime/outside.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Site } from '../domain/frozen.js';
-import { TASK_QUEUE } from '../domain/search-attributes.js';
+import { TASK_QUEUE } from '../domain/temporal.js';
 import { type Models, openModels } from '../model/index.js';
 import { openSandbox, type Sandbox, secretsOf } from '../sandbox/index.js';
 import { Blobs } from '../store/blobs.js';

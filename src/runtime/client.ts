@@ -1,8 +1,8 @@
 import { addAbortListener, setMaxListeners } from 'node:events';
 import { Client, Connection, type ConnectionOptions, isGrpcServiceError, isRetryableError } from '@temporalio/client';
 import { BadInput, messageOf } from '../domain/errors.js';
-import { TASK_QUEUE } from '../domain/search-attributes.js';
 import type { Status } from '../domain/status.js';
+import { TASK_QUEUE } from '../domain/temporal.js';
 import type { Target } from './outside.js';
 
 const QUERY_TIMEOUT_MS = 3000;

@@ -7,9 +7,9 @@ import {
   WorkflowUpdateFailedError,
 } from '@temporalio/client';
 import { BadInput, messageOf } from '../domain/errors.js';
-import { TASK_QUEUE, WORKFLOW_TASK_TIMEOUT } from '../domain/search-attributes.js';
 import type { SignalName } from '../domain/signals.js';
 import type { Status } from '../domain/status.js';
+import { TASK_QUEUE, WORKFLOW_TASK_TIMEOUT } from '../domain/temporal.js';
 import { oneLine } from '../domain/text.js';
 import { queryStatus } from './client.js';
 import type { Episodes } from './episodes.js';

@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import { TASK_QUEUE } from '../domain/search-attributes.js';
+import { TASK_QUEUE } from '../domain/temporal.js';
 import { type Host, openHost } from '../episode/host.js';
 import { hashOf } from '../store/blobs.js';
 import { openStore } from './open-store.js';

@@ -9,7 +9,7 @@ import {
   Worker,
 } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
-import { TASK_QUEUE } from '../domain/search-attributes.js';
+import { TASK_QUEUE } from '../domain/temporal.js';
 import type { Host } from '../episode/host.js';
 // Loaded now, or the first model call would stall the worker's heartbeats while it loads.
 import '../model/connect.js';

@@ -2,8 +2,8 @@ import { defineSearchAttributeKey, type SearchAttributeUpdatePair } from '@tempo
 import { setCurrentDetails, upsertSearchAttributes } from '@temporalio/workflow';
 import type { Course } from '../domain/course.js';
 import { detailsOf } from '../domain/overview.js';
-import { SEARCH_ATTRIBUTES } from '../domain/search-attributes.js';
 import type { Status } from '../domain/status.js';
+import { SEARCH_ATTRIBUTES } from '../domain/temporal.js';
 import { clip, formatUsd, plural } from '../domain/text.js';
 import { activities } from './calls.js';
 

@@ -7,7 +7,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
-import { TASK_QUEUE } from '../domain/search-attributes.js';
+import { TASK_QUEUE } from '../domain/temporal.js';
 import { oneLine } from '../domain/text.js';
 
 /** A worker answers its own queue at once, since commands wait their turn inside the activity. */

@@ -19,8 +19,8 @@ import {
   whatNext,
 } from '../domain/course.js';
 import { addSpend } from '../domain/money.js';
-import { WORKFLOW_TASK_TIMEOUT } from '../domain/search-attributes.js';
 import type { Status, StopReason } from '../domain/status.js';
+import { WORKFLOW_TASK_TIMEOUT } from '../domain/temporal.js';
 import { plural } from '../domain/text.js';
 import { activities, historyIsLong } from './calls.js';
 import { Helm } from './helm.js';

@@ -7,7 +7,7 @@ import {
   startChild,
 } from '@temporalio/workflow';
 import { type Control, type Order, type Progress, reaches, readClock, type Wait } from '../domain/control.js';
-import { WORKFLOW_TASK_TIMEOUT } from '../domain/search-attributes.js';
+import { WORKFLOW_TASK_TIMEOUT } from '../domain/temporal.js';
 import { oneLine } from '../domain/text.js';
 import { timeoutOf } from './calls.js';
 
