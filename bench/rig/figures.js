@@ -12,10 +12,11 @@ export function amount(value, unit) {
 
 /**
  * Pawl's `value` beside `other`, which is the peer's unless `otherIs` says what else.
- * The target is one of `atMost` and `atLeast`, which bound the value, and `maxRatio`.
+ * A target, if there is one, is one of `atMost` and `atLeast`, which bound the value, and `maxRatio`.
  */
 export function figure(measure, { value, unit, other, otherIs = 'peer', atMost, atLeast, maxRatio }) {
   const ratio = value / other;
+  const hasTarget = (maxRatio ?? atMost ?? atLeast) !== undefined;
   const [target, met] =
     maxRatio !== undefined
       ? [`ratio ≤ ${DIGITS.format(maxRatio)}`, ratio <= maxRatio]
@@ -27,8 +28,8 @@ export function figure(measure, { value, unit, other, otherIs = 'peer', atMost, 
     Pawl: amount(value, unit),
     Against: other === undefined ? '' : `${amount(other, unit)}, ${otherIs}`,
     Ratio: other === undefined ? '' : ratio.toFixed(2),
-    Target: target,
-    Result: met ? 'met' : '**missed**',
+    Target: hasTarget ? target : '',
+    Result: hasTarget ? (met ? 'met' : '**missed**') : '',
   };
 }
 
