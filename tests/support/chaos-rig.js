@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { randomInt, randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defaultPayloadConverter } from '@temporalio/common';
@@ -54,6 +55,8 @@ export async function startRig({ script, files = SCORED.files, spec, home: given
   const client = clientFor({ connectionOptions: { address } });
   const handle = client.workflow.getHandle(id);
   const running = {};
+  const policy = join(user.folder, 'policy.json');
+  writeFileSync(policy, JSON.stringify({ mounts: spec?.sandbox?.mounts ?? [] }));
 
   const rig = {
     id,
@@ -82,7 +85,7 @@ export async function startRig({ script, files = SCORED.files, spec, home: given
     async restart() {
       running.server ??= await startServer({ home, env: user.env, port, uiPort: 0 });
       if (running.worker) return;
-      const worker = user.pawl(['worker']);
+      const worker = user.pawl(['worker', '--policy', policy]);
       running.worker = worker;
       await until(() => {
         if (worker.exitCode !== null) throw new Error(`The worker ended:\n${worker.printed()}`);
