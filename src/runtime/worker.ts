@@ -24,8 +24,8 @@ const TUNING = {
   maxCachedWorkflows: 500,
   // A cancellation arrives with a heartbeat's answer.
   maxHeartbeatThrottleInterval: '300ms',
-  // A dead worker's workflows move on after this long. With less, a busy one falls into replaying whole histories.
-  stickyQueueScheduleToStartTimeout: '2s',
+  // A dead worker's workflows move on after this long, and an agent, its round and its episode wait it out in turn.
+  stickyQueueScheduleToStartTimeout: '1s',
 } as const;
 
 export interface WorkerOptions {
