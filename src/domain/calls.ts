@@ -44,8 +44,6 @@ export interface Shelf {
   messages: Message[];
 }
 
-export const EMPTY_SHELF: Shelf = { reports: [], versions: [], notes: [], messages: [] };
-
 export function refused(call: ToolCall, mistake: string): ToolResult {
   return { callId: call.id, passages: [mistake], isError: true };
 }
