@@ -76,7 +76,7 @@ async function firstRunsOf(source: Source, workflowId: string, origin: Origin): 
 /** The branch, and a commit on the base for each other candidate, so that every record has its tree. */
 async function writeCommits(source: Source, blobs: Blobs, origin: Origin, inventory: Inventory, folder: string) {
   const { id, base, spec } = await readFrozen(blobs, origin.frozen);
-  const repositories = new Repositories(join(source.home, 'repositories'), source.store, blobs, source.env);
+  const repositories = new Repositories(source.home, source.store, blobs, source.env);
   const repository = new Repository(await repositories.open(id, base), spec);
   const head = inventory.head ?? base.commit;
   const branch = await repository.log(head);

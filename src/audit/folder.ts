@@ -58,7 +58,7 @@ export class Folder {
   /** Git checks the id of every object on the way in. */
   async unbundle(env: NodeJS.ProcessEnv) {
     const { id } = this.manifest;
-    const repositories = new Repositories(join(this.home, 'repositories'), this.store, this.blobs, env);
+    const repositories = new Repositories(this.home, this.store, this.blobs, env);
     const repo = await this.blobs.upload(join(this.path, paths.bundle));
     const { base } = await repositories.importBase({ id, repo, ref: 'HEAD' });
     return repositories.open(id, base);

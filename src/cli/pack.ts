@@ -1,5 +1,4 @@
 import { stat } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { Command } from 'commander';
 import { BadInput, messageOf } from '../domain/errors.js';
 import { folderOf } from '../git/address.js';
@@ -45,7 +44,7 @@ async function pack(file: string): Promise<void> {
   const { repo, ref, push, sandbox } = await parseSpec(input);
   const store = await openStore(places);
   const blobs = new Blobs(store);
-  const repositories = new Repositories(join(home, 'repositories'), store, blobs, env);
+  const repositories = new Repositories(home, store, blobs, env);
   // A remote's name means nothing without the clone.
   const destination = await repositories.destination({ repo, push });
   const notices: string[] = [];

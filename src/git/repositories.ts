@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { BadInput } from '../domain/errors.js';
 import type { Base } from '../domain/frozen.js';
@@ -46,6 +46,7 @@ const baseKey = (id: string) => `${keys.packs(id)}/base.bundle`;
 
 /** One bare repository for each episode. Each is built under a temporary name, so one that exists is whole. */
 export class Repositories {
+  private readonly folder: string;
   private readonly opened = new LRUCache<string, Objects>({
     max: 200,
     ttl: 10 * 60_000,
@@ -54,11 +55,13 @@ export class Repositories {
   });
 
   constructor(
-    private readonly folder: string,
+    home: string,
     private readonly store: Store,
     private readonly blobs: Blobs,
     private readonly env: NodeJS.ProcessEnv,
-  ) {}
+  ) {
+    this.folder = resolve(home, 'repositories');
+  }
 
   /** Safe to retry: the same base leaves the episode's repository as it is. Another base replaces it. */
   async importBase({ id, repo, ref, push, fork, signal }: BaseRequest): Promise<BaseResult> {

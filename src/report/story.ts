@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { RoundArchive, Version } from '../domain/archive.js';
 import type { Site } from '../domain/frozen.js';
@@ -105,7 +104,7 @@ async function withDiffs(
   { home, store, blobs, env }: Sources,
 ): Promise<Promotion[]> {
   if (!site || promotions.length === 0) return [];
-  const objects = await new Repositories(join(home, 'repositories'), store, blobs, env).open(site.id, site.base);
+  const objects = await new Repositories(home, store, blobs, env).open(site.id, site.base);
   const repository = new Repository(objects, site.spec);
   const shareBytes = Math.min(MAX_DIFF_BYTES, Math.floor(ALL_DIFFS_BYTES / promotions.length));
   return mapFewAtOnce(promotions, async (promotion) => {

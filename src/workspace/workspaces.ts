@@ -57,7 +57,7 @@ export class Workspaces {
     this.slots = resolve(home, 'copies');
     this.store = store;
     this.surroundings = { sandbox, env };
-    this.repositories = new Repositories(resolve(home, 'repositories'), store, blobs, env);
+    this.repositories = new Repositories(home, store, blobs, env);
     this.setup = new Setup(resolve(home, 'setup'), this.slots, this.surroundings);
   }
 
