@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
+import { quote } from 'shell-quote';
 import type { Audit } from '../audit/check.js';
 import type { Exported } from '../audit/export.js';
 import { BadInput } from '../domain/errors.js';
@@ -11,7 +12,7 @@ import { type Places, placesHolding } from '../runtime/places.js';
 import { Session } from '../runtime/session.js';
 import { abortOnShutdown } from '../runtime/stop-signal.js';
 import { jsonOption } from './options.js';
-import { field, shellWord } from './view/phrases.js';
+import { field } from './view/phrases.js';
 import { type Line, print, printJson, styled, table } from './view/terminal.js';
 
 const MAX_SHOWN = 20;
@@ -91,7 +92,7 @@ function exportScreen({ folder, digest, histories, blobs, commits }: Exported): 
     ...field('Exported', folder, `${historyCount(histories)}, ${plural(blobs, 'blob')}, ${plural(commits, 'commit')}`),
     ...field('Digest', digest, 'Keep it apart from the folder: it shows later that nothing was rewritten.'),
     ...field('Private', styled('yellow', "It holds the repository, any held-out data, and the judges' logs.")),
-    ...field('Next', `pawl audit ${shellWord(folder)}`),
+    ...field('Next', `pawl audit ${quote([folder])}`),
   ];
 }
 

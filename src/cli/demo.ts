@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Command } from 'commander';
+import { quote } from 'shell-quote';
 import type { Status } from '../domain/status.js';
 import { packagePath } from '../paths.js';
 import { placesOf } from '../runtime/places.js';
@@ -9,7 +10,7 @@ import { call, calls, say, startStandIn } from '../stand-in/index.js';
 import { installExample, loadExample } from './demo-example.js';
 import { runEpisode } from './follow.js';
 import { DEFAULT_SPEC, jsonOption } from './options.js';
-import { field, shellWord } from './view/phrases.js';
+import { field } from './view/phrases.js';
 import { type Line, print, styled } from './view/terminal.js';
 
 export function define(command: Command): void {
@@ -20,13 +21,12 @@ export function define(command: Command): void {
 }
 
 async function demo(name: string, { json }: { json?: boolean }): Promise<void> {
-  const stream = json ? process.stderr : process.stdout;
   const example = await loadExample(name);
   const disclosure = [
     styled('yellow', "The model's replies are scripted: no key is used, and the dollars are only counted."),
     'The code that they write, the sandbox, the verifier and every score are real.',
   ];
-  print([...field('Demo', example.about, ...disclosure), ''], stream);
+  print([...field('Demo', example.about, ...disclosure), '']);
 
   const { repo, ...places } = await installExample(name, example, placesOf(process.env));
   const standIn = await startStandIn({ script: example.default({ say, call, calls }), keepRequests: false });
@@ -52,19 +52,19 @@ function farewell({ id, state, branch }: Status, home: string, repo: string): Li
   if (state === 'paused') return [`The script has ended with this command. \`${pawl} demo\` starts afresh.`];
   return [
     '',
-    ...field('Changes', `git -C ${shellWord(repo)} log -p main..${branch}`),
+    ...field('Changes', `git -C ${quote([repo])} log -p main..${branch}`),
     ...field('Report', `${pawl} report ${id} --out report.html`),
     ...field(
       'Temporal UI',
-      `PAWL_HOME=${shellWord(home)} ${pawl} up`,
+      `PAWL_HOME=${quote([home])} ${pawl} up`,
       styled('dim', `then open ${id} in the UI, at the address that it prints`),
     ),
-    ...field('Real run', `ANTHROPIC_API_KEY=... ${pawl} run ${shellWord(join(repo, DEFAULT_SPEC))}`),
+    ...field('Real run', `ANTHROPIC_API_KEY=... ${pawl} run ${quote([join(repo, DEFAULT_SPEC)])}`),
   ];
 }
 
 /** From a clone or through npx, there is no `pawl` on the PATH. */
 function pawlCommand(): string {
   const isInstalled = basename(process.argv[1] ?? '') === 'pawl' && !process.env.npm_command;
-  return isInstalled ? 'pawl' : `node ${shellWord(packagePath('bin/pawl.js'))}`;
+  return isInstalled ? 'pawl' : `node ${quote([packagePath('bin/pawl.js')])}`;
 }

@@ -7,7 +7,7 @@ import { openLocalHost } from '../runtime/local-host.js';
 import { type Places, placesOf } from '../runtime/places.js';
 import { parseSpec, readSpec } from '../spec/index.js';
 import { checkKey, checkPrograms, checkRepository, checkSandbox, checkServer } from './doctor/checks.js';
-import { DEFAULT_SPEC, jsonOption } from './options.js';
+import { DEFAULT_SPEC, jsonOption, specArgument } from './options.js';
 import { field } from './view/phrases.js';
 import { type Line, print, printJson, styled } from './view/terminal.js';
 
@@ -22,7 +22,7 @@ const STYLES = { ok: 'green', fault: 'red', skipped: 'dim' } as const;
 
 export function define(command: Command): void {
   command
-    .argument('[spec]', `the spec file (default: ${DEFAULT_SPEC}, if there is one)`)
+    .addArgument(specArgument(`the spec file (default: ${DEFAULT_SPEC}, if there is one)`))
     .addOption(jsonOption('the checks'))
     .addHelpText('after', '\nIt installs nothing and spends nothing. Exit 0: no fault; 1: a fault.')
     .action(doctor);
@@ -77,14 +77,13 @@ function checkLines({ name, status, message }: Check): Line[] {
 }
 
 async function doctor(file: string | undefined, { json }: { json?: boolean }): Promise<void> {
-  const stream = json ? process.stderr : process.stdout;
   const checks: Check[] = [];
   for await (const check of examine(placesOf(process.env), file)) {
     checks.push(check);
-    print(checkLines(check), stream);
+    print(checkLines(check));
   }
   const faults = checks.filter(({ status }) => status === 'fault').length;
-  print(['', faults > 0 ? `${plural(faults, 'fault')} to mend.` : 'No fault was found.'], stream);
+  print(['', faults > 0 ? `${plural(faults, 'fault')} to mend.` : 'No fault was found.']);
   if (json) printJson({ ok: faults === 0, checks });
   process.exitCode = faults > 0 ? 1 : 0;
 }

@@ -10,7 +10,7 @@ import { parseSpec } from '../spec/index.js';
 import { type Display, openDisplay } from './view/display.js';
 import { field } from './view/phrases.js';
 import { headline, lastScreen } from './view/screens.js';
-import { isTerminal, type Line, printJson } from './view/terminal.js';
+import { isTerminal, type Line, printJson, screen } from './view/terminal.js';
 import { variablesOf, workerNotices } from './worker-variables.js';
 
 /** The shell's code for a command that Ctrl-C ended. */
@@ -20,7 +20,7 @@ export interface RunOptions {
   id: string;
   /** The spec to start from. Absent for an episode that is under way. */
   input?: object;
-  /** Print the status as JSON, and all else on standard error. */
+  /** Print the last status as JSON. */
   json?: boolean;
   /** Return as soon as the spec has been accepted. */
   detach?: boolean;
@@ -124,9 +124,8 @@ async function conclude(status: Status, { json, next, display, episodes }: Showi
  */
 export async function runEpisode(places: Places, options: RunOptions): Promise<Status> {
   const { id, input } = options;
-  const stream = options.json ? process.stderr : process.stdout;
   const episodes = await Episodes.open(places);
-  const display = openDisplay(stream, episodes);
+  const display = openDisplay(screen(), episodes);
   const stored = input ? undefined : await episodes.stored(id);
   const showing = { ...options, episodes, display };
   if (stored && isOver(stored)) return conclude(stored, showing);
@@ -139,7 +138,7 @@ export async function runEpisode(places: Places, options: RunOptions): Promise<S
       ...field('Episode', id, uiUrl && `${uiUrl}/namespaces/default/workflows/${id}`),
       ...field('Notice', ...workerNotices(session, places.env)),
     ]);
-    const pollMs = isTerminal(stream) || options.detach ? 250 : 500;
+    const pollMs = isTerminal(screen()) || options.detach ? 250 : 500;
     return conclude(await drive({ ...showing, session, pollMs }, spec?.goal ?? ''), showing);
   });
 }

@@ -5,7 +5,7 @@ import { placesOf } from '../runtime/places.js';
 import { readSpec } from '../spec/index.js';
 import { holdsItsId, idOption, newEpisodeId } from './episode-id.js';
 import { runEpisode } from './follow.js';
-import { integer, jsonOption } from './options.js';
+import { integer, jsonOption, nonEmpty, specArgument } from './options.js';
 
 interface Options {
   round?: number;
@@ -18,9 +18,9 @@ interface Options {
 export function define(command: Command): void {
   command
     .argument('<id>', 'the episode to go on from')
-    .argument('[spec]', "the new episode's spec (default: the frozen spec of the old one)")
+    .addArgument(specArgument("the new episode's spec (default: the frozen spec of the old one)"))
     .option('--round <n>', "start from this round's incumbent (default: the last finished round)", integer(0))
-    .option('--ref <ref>', 'start from this commit, such as the incumbent with a mended verifier on top')
+    .option('--ref <ref>', 'start from this commit, such as the incumbent with a mended verifier on top', nonEmpty)
     .addOption(idOption('name the new episode'))
     .option('--detach', 'return once it has started, and leave it running')
     .addOption(jsonOption('the last status'))

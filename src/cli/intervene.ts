@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
-import { steer, steering } from './steering.js';
+import { steer, steeringWithText } from './steering.js';
 
 export function define(command: Command): void {
-  steering(command)
-    .argument('<text...>', "reaches the orchestrator's next model call, and stays in the state for later rounds")
-    .action((id, words: string[], options) => steer(id, 'intervene', words.join(' '), options));
+  steeringWithText(
+    command,
+    '<text...>',
+    "reaches the orchestrator's next model call, and stays in the state for later rounds",
+  ).action((id, words: string[], options) => steer(id, 'intervene', words.join(' '), options));
 }

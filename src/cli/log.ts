@@ -42,6 +42,7 @@ async function showLog(id: string, name: string | undefined, options: { round?: 
 
   if (name === undefined) {
     if (options.json) return printJson(agents);
+    if (agents.length === 0) return print([`No agent has run in ${only === undefined ? id : `round ${only}`}.`]);
     const rows = agents.map(({ id, steps, spend, gist }) => [
       id,
       plural(steps, 'step'),

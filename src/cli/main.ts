@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { BadInput, messageOf } from '../domain/errors.js';
 import { packagePath } from '../paths.js';
-import { printable } from './view/terminal.js';
+import { owesJson, printable, printJson, reserveOutputForJson } from './view/terminal.js';
 
 /** Each command is the file of its name, loaded only when it is used. */
 const COMMANDS = {
@@ -43,37 +43,45 @@ const COMMANDS = {
   },
 };
 
-async function createProgram(args: string[]): Promise<Command> {
+function createProgram(): Command {
   const program = new Command('pawl')
     .description('Runs rounds of coding agents against your verifier and keeps only the confirmed improvements.')
     .version(JSON.parse(readFileSync(packagePath('package.json'), 'utf8')).version)
     .helpCommand(false)
     .enablePositionalOptions()
     .exitOverride()
+    .hook('preSubcommand', async (_, command) => (await import(`./${command.name()}.js`)).define(command))
     .addHelpText('after', '\nEach command has its own --help.');
   for (const [group, commands] of Object.entries(COMMANDS)) {
-    for (const [name, summary] of Object.entries(commands)) {
-      const command = program.command(name).description(summary).helpGroup(group);
-      if (name === args[0]) (await import(`./${name}.js`)).define(command);
-    }
+    for (const [name, summary] of Object.entries(commands)) program.command(name).description(summary).helpGroup(group);
   }
   return program;
+}
+
+/** `pawl help run` is `pawl run --help`. */
+function withHelp([first = 'help', ...rest]: string[]): string[] {
+  if (first !== 'help') return [first, ...rest];
+  const [name] = rest;
+  const isUnknown = name && !Object.values(COMMANDS).some((commands) => Object.hasOwn(commands, name));
+  return isUnknown ? [name] : [...rest, '--help'];
+}
+
+function fail(error: unknown): void {
+  const isUsage = error instanceof CommanderError;
+  if (isUsage && error.exitCode === 0) return;
+  const badInput = isUsage || error instanceof BadInput;
+  const detail = process.env.PAWL_DEBUG && error instanceof Error ? error.stack : undefined;
+  // Commander has printed its own.
+  if (!isUsage) console.error(`error: ${printable(detail ?? messageOf(error))}`);
+  if (owesJson()) printJson({ error: { message: messageOf(error).replace(/^error: /, ''), badInput } });
+  process.exitCode = badInput ? 2 : 1;
 }
 
 /** Exit 2 is bad input, and 1 any other failure. A command sets `process.exitCode` for an outcome of its own. */
 export async function main(args: string[]): Promise<void> {
   // A reader such as `head` may leave early.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
-  try {
-    const words = args[0] === 'help' || args.length === 0 ? [...args.slice(1), '--help'] : args;
-    await (await createProgram(words)).parseAsync(words, { from: 'user' });
-  } catch (error) {
-    if (error instanceof CommanderError) {
-      process.exitCode = error.exitCode === 0 ? 0 : 2;
-      return;
-    }
-    const detail = process.env.PAWL_DEBUG && error instanceof Error ? error.stack : undefined;
-    console.error(`error: ${printable(detail ?? messageOf(error))}`);
-    process.exitCode = error instanceof BadInput ? 2 : 1;
-  }
+  // Before parsing, so that a fault in an earlier option is also told as JSON.
+  if (args.find((word) => word === '--json' || word === '--') === '--json') reserveOutputForJson();
+  await createProgram().parseAsync(withHelp(args), { from: 'user' }).catch(fail);
 }

@@ -9,13 +9,13 @@ import { placesOf } from '../runtime/places.js';
 import { mapLocalPaths, type PathKind, parseSpec, readSpec } from '../spec/index.js';
 import { Blobs } from '../store/blobs.js';
 import { putFolder } from '../store/folders.js';
-import { DEFAULT_SPEC, jsonOption } from './options.js';
+import { DEFAULT_SPEC, jsonOption, specArgument } from './options.js';
 import { field } from './view/phrases.js';
 import { print, printJson } from './view/terminal.js';
 
 export function define(command: Command): void {
   command
-    .argument('[spec]', 'the spec file', DEFAULT_SPEC)
+    .addArgument(specArgument())
     .addOption(jsonOption('the input').hideHelp())
     .addHelpText(
       'after',
@@ -37,7 +37,7 @@ async function storeFiles(blobs: Blobs, path: string, kind: 'heldOut' | 'role'):
 }
 
 /** A preset stays a name, since every worker has the presets. A `repo` that is a URL stays one. */
-async function pack(file: string): Promise<void> {
+async function pack(file = DEFAULT_SPEC): Promise<void> {
   const places = placesOf(process.env);
   const { home, env } = places;
   const input = await readSpec(file);
@@ -64,6 +64,6 @@ async function pack(file: string): Promise<void> {
   if (!store.shared) {
     notices.push(`PAWL_STORE is not set, so only a worker of this home finds the files in ${storeLocation(places)}.`);
   }
-  if (notices.length > 0) print(field('Notice', ...notices), process.stderr);
+  print(field('Notice', ...notices), process.stderr);
   printJson({ ...packed, push: destination });
 }

@@ -1,13 +1,22 @@
 import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { BadInput } from '../domain/errors.js';
 import { Episodes } from '../runtime/episodes.js';
 import { placesOf } from '../runtime/places.js';
 import { readSpec, resolveSpec } from '../spec/index.js';
 import { holdsItsId, idOption, newEpisodeId } from './episode-id.js';
 import { runEpisode } from './follow.js';
-import { DEFAULT_SPEC, integer, jsonOption, number } from './options.js';
+import {
+  DEFAULT_SPEC,
+  directionOption,
+  dollars,
+  integer,
+  jsonOption,
+  specArgument,
+  stagesOf,
+  verifyOption,
+} from './options.js';
 
 type Input = Record<string, unknown>;
 
@@ -29,21 +38,18 @@ interface Options extends Inline {
 
 export function define(command: Command): void {
   command
-    .argument('[spec]', `the spec file (default: ${DEFAULT_SPEC})`)
+    .addArgument(specArgument())
     .addOption(idOption('name the episode; the same id again resumes it, or prints its result'))
     .option('--detach', 'return once it has started, and leave it running')
     .addOption(jsonOption('the last status'))
     .optionsGroup('Without a spec file:')
     .option('--goal <text>', 'what to achieve in the repository of this folder')
-    .option('--verify <command>', 'must exit 0; repeat it for more stages', (run, runs: string[] = []) => [
-      ...runs,
-      run,
-    ])
-    .addOption(new Option('--direction <way>', "for the last stage's score").choices(['minimize', 'maximize']))
+    .addOption(verifyOption('must exit 0'))
+    .addOption(directionOption())
     .option('--setup <command>', 'prepares a working copy')
     .option('--time <duration>', 'the budget of time (default: 8h)')
     .option('--rounds <count>', 'the budget of rounds (default: 128)', integer(1))
-    .option('--usd <dollars>', 'the budget of dollars (default: 25)', number)
+    .option('--usd <dollars>', 'the budget of dollars (default: 25)', dollars)
     .addHelpText('after', '\nCtrl-C pauses the episode. Exit 0: it ended; 1: it failed; 2: bad input; 130: paused.')
     .action(run);
 }
@@ -56,7 +62,7 @@ async function inlineSpec(file: string | undefined, inline: Inline): Promise<Inp
       `--${Object.keys(inline)[0]} is for a run without a spec file, which needs --goal and --verify.`,
     );
   }
-  const verifier = [...verify.slice(0, -1), { kind: 'command', run: verify.at(-1), direction }];
+  const verifier = stagesOf(verify, direction);
   return resolveSpec(JSON.parse(JSON.stringify({ goal, verifier, setup, budget })), process.cwd());
 }
 

@@ -21,8 +21,8 @@ export function define(command: Command): void {
 async function showState(id: string, { round, json }: { round?: number; json?: boolean }): Promise<void> {
   const episodes = await Episodes.open(placesHolding(id, process.env));
   const { status } = await episodes.read(id);
-  const source = await episodes.round(status, round ? round - 1 : status.rounds);
   const context = round && (await episodes.round(status, round)).context;
+  const source = await episodes.round(status, round ? round - 1 : status.rounds);
   if (round && !context) throw new BadInput(`Round ${round} ended before its orchestrator saw anything. Name another.`);
   const text = await (context
     ? episodes.blobs.get(context)

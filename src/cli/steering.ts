@@ -2,23 +2,43 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { z } from 'zod';
 import { BadInput } from '../domain/errors.js';
-import { SIGNALS, type SignalName } from '../domain/signals.js';
+import { type Extension, SIGNALS, type SignalName } from '../domain/signals.js';
 import type { Status } from '../domain/status.js';
 import { credentialsOf } from '../runtime/credentials.js';
 import { Episodes, isOver } from '../runtime/episodes.js';
 import { placesOf } from '../runtime/places.js';
 import { Session } from '../runtime/session.js';
 import { jsonOption } from './options.js';
+import { canBeExtended, exhausted, STOP_REASONS, wayOn } from './view/ending.js';
 import { print, printJson } from './view/terminal.js';
 import { variablesOf, workerNotices } from './worker-variables.js';
 
-export interface SteeringOptions {
+interface SteeringOptions {
   json?: boolean;
 }
 
 /** What every steering command takes. */
 export function steering(command: Command): Command {
   return command.argument('<id>', 'the episode').addOption(jsonOption('the status afterwards'));
+}
+
+/** The same for one that takes words of the user's own. */
+export function steeringWithText(command: Command, argument: string, description: string): Command {
+  return steering(command)
+    .argument(argument, description)
+    .showHelpAfterError('Put -- before a text in which a word starts with a dash.');
+}
+
+/** Only `extend` reaches an episode that is over, and only with more of all that it ran out of. */
+function refuseUnlessItGoesOn(status: Status, name: SignalName, input: unknown): void {
+  const { id, state, error, stopReason, incumbent } = status;
+  const over = `${id} has ${state}${stopReason ? `: ${STOP_REASONS[stopReason]}` : ''}.`;
+  if (error && !status.rounds) throw new BadInput(`${over} ${error.message}`);
+  if (name === 'reject' && incumbent?.candidate) {
+    throw new BadInput(`${over} \`pawl fork ${id} --round ${incumbent.round - 1}\` goes on without its incumbent.`);
+  }
+  const isEnough = name === 'extend' && exhausted(status).every((limit) => (input as Extension)[limit]);
+  if (!isEnough || !canBeExtended(status)) throw new BadInput(`${over} \`${wayOn(status)}\` goes on from there.`);
 }
 
 async function continueEnded(session: Session, episodes: Episodes, ended: Status, extend: unknown): Promise<string> {
@@ -50,10 +70,7 @@ export async function steer(id: string, name: SignalName, input: unknown, { json
   const stored = await episodes.stored(id);
   if (!stored && !(await episodes.isServed())) throw episodes.unknown(id);
   const ended = stored && isOver(stored) ? stored : undefined;
-  if (ended && (name !== 'extend' || ended.error)) {
-    const next = ended.error ? `pawl fork ${id}` : `pawl extend ${id} --rounds N`;
-    throw new BadInput(`${id} has ${ended.state}. \`${next}\` goes on from there.`);
-  }
+  if (ended) refuseUnlessItGoesOn(ended, name, input);
 
   // Only a command that sets an episode going again speaks for the key that it is to use.
   const named = variablesOf(stored && (await episodes.frozen(stored))?.spec);
@@ -63,7 +80,7 @@ export async function steer(id: string, name: SignalName, input: unknown, { json
     const answer = await (ended
       ? continueEnded(session, episodes, ended, input)
       : steerEpisode(session, id, name, input));
-    print([...(credentials ? workerNotices(session, places.env) : []), answer], json ? process.stderr : process.stdout);
+    print([...(credentials ? workerNotices(session, places.env) : []), answer]);
     if (json) printJson((await episodes.read(id)).status);
   });
 }

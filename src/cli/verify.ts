@@ -4,7 +4,7 @@ import { placesOf } from '../runtime/places.js';
 import { ensurePrograms, SANDBOX_PROGRAMS } from '../runtime/programs.js';
 import { abortOnShutdown } from '../runtime/stop-signal.js';
 import { parseSpec, readSpec } from '../spec/index.js';
-import { DEFAULT_SPEC, integer, jsonOption } from './options.js';
+import { DEFAULT_SPEC, integer, jsonOption, specArgument } from './options.js';
 import { field } from './view/phrases.js';
 import { recordScreen } from './view/record.js';
 import { print, printJson } from './view/terminal.js';
@@ -17,7 +17,7 @@ interface Options {
 
 export function define(command: Command): void {
   command
-    .argument('[spec]', 'the spec file', DEFAULT_SPEC)
+    .addArgument(specArgument())
     .option('--ref <ref>', "the commit to verify (default: the spec's)")
     .option('--repeat <n>', 'measure this many times, and show the noise', integer(1, 1000))
     .addOption(jsonOption('the record'))
@@ -25,9 +25,9 @@ export function define(command: Command): void {
     .action(verify);
 }
 
-async function verify(file: string, { ref, repeat, json }: Options): Promise<void> {
+async function verify(file: string | undefined, { ref, repeat, json }: Options): Promise<void> {
   const places = placesOf(process.env);
-  const input = await readSpec(file);
+  const input = await readSpec(file ?? DEFAULT_SPEC);
   await ensurePrograms(places, SANDBOX_PROGRAMS);
   const [{ openLocalHost }, { verifyHere }] = await Promise.all([
     import('../runtime/local-host.js'),
@@ -38,8 +38,7 @@ async function verify(file: string, { ref, repeat, json }: Options): Promise<voi
   const { record, protected: paths, notices } = await verifying.finally(() => host.sandbox.close());
   const { samples, noisy } = record.evidence;
   const leastGain = samples && noisy ? smallestGain(samples, (await parseSpec(input)).noise) : undefined;
-  const lines = [...field('Protected', ...paths), ...field('Notice', ...notices), ...recordScreen(record, leastGain)];
-  print(lines, json ? process.stderr : process.stdout);
+  print([...field('Protected', ...paths), ...field('Notice', ...notices), ...recordScreen(record, leastGain)]);
   if (json) printJson({ ...record, smallestGain: leastGain });
   process.exitCode = record.status === 'passed' ? 0 : 1;
 }

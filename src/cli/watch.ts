@@ -5,7 +5,7 @@ import { placesHolding } from '../runtime/places.js';
 import { jsonOption } from './options.js';
 import { openDisplay } from './view/display.js';
 import { lastScreen, livePanel, standstill } from './view/screens.js';
-import { printJson } from './view/terminal.js';
+import { printJson, screen } from './view/terminal.js';
 
 const POLL_MS = 400;
 
@@ -22,7 +22,7 @@ export function define(command: Command): void {
 
 async function watch(id: string, { json }: { json?: boolean }): Promise<void> {
   const episodes = await Episodes.open(placesHolding(id, process.env));
-  const display = openDisplay(json ? process.stderr : process.stdout, episodes);
+  const display = openDisplay(screen(), episodes);
   for (;;) {
     const isServed = await episodes.isServed();
     const { status, live } = await episodes.read(id);

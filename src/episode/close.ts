@@ -1,4 +1,5 @@
 import picomatch from 'picomatch';
+import { quote } from 'shell-quote';
 import type { RoundArchive, Version } from '../domain/archive.js';
 import { carriedAfter, distil, type Facts, type Harvest, promote } from '../domain/distil.js';
 import type { Frozen } from '../domain/frozen.js';
@@ -52,7 +53,7 @@ async function putUpForGrading(
   const commit = await commits.forGrading(state, version);
   const { gitDir } = await host.workspaces.repository(frozen);
   const ask = frozen.verifier.stages.find((stage) => stage.kind === 'human')?.ask ?? '';
-  const show = `git --git-dir '${gitDir.replaceAll("'", "'\\''")}' show ${commit}`;
+  const show = quote(['git', '--git-dir', gitDir, 'show', commit]);
   return { version, grade: { candidate: version.id, ask, commit, show, score: version.record.score } };
 }
 

@@ -2,6 +2,7 @@ import type { RoundArchive } from '../domain/archive.js';
 import { BadInput } from '../domain/errors.js';
 import type { Frozen } from '../domain/frozen.js';
 import type { Status } from '../domain/status.js';
+import { inCurrentFormat, readFrozen, readRound } from '../episode/stored.js';
 import { Blobs } from '../store/blobs.js';
 import { keys } from '../store/keys.js';
 import { getJson, type Store } from '../store/store.js';
@@ -37,7 +38,9 @@ export class Episodes {
   }
 
   async stored(id: string): Promise<Status | undefined> {
-    return id.includes('/') || id === '..' ? undefined : getJson<Status>(this.store, keys.status(id));
+    if (id.includes('/') || id === '..') return undefined;
+    const status = await getJson<Status>(this.store, keys.status(id));
+    return status && inCurrentFormat(status);
   }
 
   async all(): Promise<Status[]> {
@@ -68,12 +71,16 @@ export class Episodes {
   }
 
   async frozen({ setting }: Status): Promise<Frozen | undefined> {
-    return setting && this.blobs.getJson<Frozen>(setting.frozen);
+    return setting && readFrozen(this.blobs, setting.frozen);
   }
 
-  async round({ id, rounds }: Status, round: number): Promise<RoundArchive> {
-    const archive = await getJson<RoundArchive>(this.store, `${keys.round(id, round)}/round.json`);
+  async round(status: Status, round: number): Promise<RoundArchive> {
+    const { id, rounds, error } = status;
+    const archive = await readRound(this.store, id, round);
     if (archive) return archive;
+    if (isOver(status) && round === 0) {
+      throw new BadInput(`${id} never got past its start. ${error?.message ?? '`pawl run` starts afresh.'}`);
+    }
     throw new BadInput(
       `Round ${round} of ${id} has not finished. ${rounds > 0 ? `Name one up to ${rounds}.` : 'None has yet.'}`,
     );

@@ -24,6 +24,10 @@ export function faultsOf(issues: readonly z.core.$ZodIssue[], spec: Fields): Fau
     if (issue.code === 'unrecognized_keys') {
       return issue.keys.map((key) => ({ place: [...issue.path, key], message: unknownKey(key, schema) }));
     }
+    if (schema === stageSchema && issue.code === 'invalid_type') {
+      const forms = `a command or a section, but is ${describeValue(value)}`;
+      return { place: issue.path, message: `Must be ${forms}. If it is meant as a command, put it in quotes.` };
+    }
     const message = value === undefined && issue.code !== 'custom' ? missing(schema) : explain(issue, value);
     return { place: issue.path, message: /[.?]$/.test(message) ? message : `${message}.` };
   });
@@ -83,12 +87,20 @@ function explain(issue: z.core.$ZodIssue, value: unknown): string {
 
 function unknownKey(key: string, schema: z.core.$ZodType | undefined): string {
   const keys = keysOf(schema);
+  if (/^\/[/*]/.test(key)) return 'Unknown key. A comment starts with "#".';
   if (key.includes(':')) return 'Unknown key. Put a space after the colon.';
   if (/^\s/.test(key)) return 'Unknown key: it starts with an invisible character. Indent with plain spaces.';
+  if (isStage(schema) && key.includes(' ') && nearest(key, keys) === undefined) {
+    return 'Unknown key. If this is a command, put it in quotes, since it holds ": ".';
+  }
   const home = homeOf(key, schema);
   if (home === undefined) return `Unknown key. ${suggest(key, keys)}`;
   if (nearest(key, keys) === undefined) return `Unknown key here. It belongs ${home}.`;
   return `Unknown key. ${suggest(key, keys)} If not, it belongs ${home}.`;
+}
+
+function isStage(schema: z.core.$ZodType | undefined): boolean {
+  return stageSchema.options.some((option) => option === schema);
 }
 
 function keysOf(schema: z.core.$ZodType | undefined): string[] {
@@ -99,8 +111,7 @@ function keysOf(schema: z.core.$ZodType | undefined): string[] {
 /** Where a rightly spelt key should have been. */
 function homeOf(key: string, found: z.core.$ZodType | undefined): string | undefined {
   const kinds = KINDS.filter((kind) => keysOf(stageSchemaOf(kind)).includes(key));
-  const inStage = stageSchema.options.some((option) => option === found);
-  if (inStage && kinds.length > 0) return `to a stage with \`kind: ${kinds.join('` or `')}\``;
+  if (isStage(found) && kinds.length > 0) return `to a stage with \`kind: ${kinds.join('` or `')}\``;
   if (keysOf(specSchema).includes(key)) return 'at the top level, with no indentation';
   const section = Object.entries(specSchema.shape).find(([, field]) => keysOf(field).includes(key));
   if (section) return `under \`${section[0]}\``;

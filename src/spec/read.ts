@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { dirname, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { BadInput, messageOf } from '../domain/errors.js';
 import { SpecError } from './faults.js';
@@ -37,9 +38,18 @@ export async function resolveSpec(input: unknown, folder: string): Promise<Field
   return resolved;
 }
 
+/** A spec may have been saved as pawl.yml, pawl.json or Pawl.yaml.txt. */
+async function instead(missing: string): Promise<string> {
+  const stemOf = (name: string) => name.replace(/(\.(ya?ml|json|txt))+$/i, '').toLowerCase();
+  const folder = dirname(missing);
+  const names = await readdir(folder).catch(() => []);
+  const other = names.find((name) => stemOf(name) !== name.toLowerCase() && stemOf(name) === stemOf(basename(missing)));
+  return other ? `To use ${join(folder, other)}, name it.` : 'Write one with `pawl init`.';
+}
+
 async function readText(file: string): Promise<string> {
-  const bytes = await buffer(createReadStream(file, { end: MAX_SPEC_BYTES })).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === 'ENOENT') throw new BadInput(`There is no spec at ${file}. Write one with \`pawl init\`.`);
+  const bytes = await buffer(createReadStream(file, { end: MAX_SPEC_BYTES })).catch(async (error) => {
+    if (error.code === 'ENOENT') throw new BadInput(`There is no spec at ${file}. ${await instead(file)}`);
     if (error.code === 'EISDIR') throw new BadInput(`${file} is a folder. Name the spec file, such as pawl.yaml.`);
     throw new BadInput(`Cannot read the spec: ${messageOf(error)}. Check its path and permissions.`);
   });

@@ -7,6 +7,7 @@ import { type Fault, type Place, suggest } from './faults.js';
 import { isGitUrl, localPaths } from './local-paths.js';
 import type { Preset } from './presets.js';
 import { STAGE_LISTS } from './shorthands.js';
+import { textFaults } from './text-rules.js';
 
 const BUILT_IN_ROLES = ['orchestrator', 'explorer', 'planner', 'plan-reviewer', 'builder', 'reviewer', 'grader'];
 
@@ -16,8 +17,6 @@ const WORKER_CREDENTIAL = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|TEMPO
 /** A password in any URL, or a user name in a web one, where it is often a token. */
 const CREDENTIALS_IN_URL = /^(https?:\/\/[^/]*@|[a-z+]+:\/\/[^/@]*:[^/]*@)/i;
 
-const COMMAND_KEYS = new Set<unknown>(['setup', 'run', 'produce', 'ready']);
-
 const fault = (place: Place, message: string): Fault => ({ place, message });
 
 /** What is wrong between the fields of a spec whose fields are each right. */
@@ -26,7 +25,7 @@ export function* brokenRules(spec: Spec, preset: Preset | undefined): Generator<
   yield* acceptanceRules(spec, preset);
   yield* locationRules(spec);
   yield* secretRules(spec);
-  yield* textRules(spec);
+  yield* textFaults(spec);
   yield* roleRules(spec);
   const { maxSamples, errorRate } = spec.noise;
   if (maxSamples < leastPairs(errorRate)) {
@@ -96,12 +95,6 @@ function* locationRules(spec: Spec): Generator<Fault> {
       'With no spec file to start from, a path must be absolute. Write it in full, or use `pawl pack`.',
     );
   }
-  for (const key of ['protect', 'editable'] as const) {
-    for (const [index, glob] of (spec[key] ?? []).entries()) {
-      if (!/^(~?\/|\.\.\/)/.test(glob)) continue;
-      yield fault([key, index], "This matches nothing. Write it from the repository's top folder, like `data/**`.");
-    }
-  }
   if (spec.push !== undefined) return;
   if (isGitUrl(spec.repo)) yield fault(['push'], 'Missing. When `repo` is a URL, give the URL that gets the branch.');
   else if (spec.pullRequest) yield fault(['push'], 'Missing. A pull request needs a remote, like `push: origin`.');
@@ -132,22 +125,6 @@ function* secretRules(spec: Spec): Generator<Fault> {
       place,
       `${name} is the worker's own credential and never leaves it. Pass a separate key by another name.`,
     );
-  }
-}
-
-function* textRules(value: unknown, place: Place = []): Generator<Fault> {
-  if (typeof value === 'object' && value !== null) {
-    for (const [key, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-      yield* textRules(child, [...place, key]);
-    }
-  }
-  if (typeof value !== 'string') return;
-  if (/\bsk-ant-[\w-]{20}/.test(value)) {
-    yield fault(place, 'This holds an API key, which would be kept in the history. Set it on the worker instead.');
-  }
-  if (value.includes('\0')) yield fault(place, 'This holds a NUL character. Remove it.');
-  if (COMMAND_KEYS.has(place.at(-1)) && value.includes('\u00a0')) {
-    yield fault(place, 'This holds a no-break space, at which a shell does not split words. Type a plain space.');
   }
 }
 

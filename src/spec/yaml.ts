@@ -1,10 +1,9 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type YAMLError } from 'yaml';
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
 import { BadInput, messageOf } from '../domain/errors.js';
 import { oneLine } from '../domain/text.js';
 import type { Place } from './faults.js';
+import { CURLY_QUOTES, firstSlip, MAX_ALIASES, QUOTE } from './yaml-slips.js';
 
-const MAX_ALIASES = 100;
-const QUOTE = 'Put a value in quotes if it holds ": " or " #", or starts with one of * ! & @ % ` { [.';
 const INDENT = 'Indent with spaces, and line up the keys of one section.';
 
 const FIXES: Partial<Record<YAMLError['code'], string>> = {
@@ -26,6 +25,8 @@ const PASTED: [pattern: RegExp, message: string][] = [
   [/^```/m, 'This is a Markdown code fence. Remove it and the one that closes it.'],
   [/^ *\/\//m, 'A comment starts with "#", not "//".'],
   [/(?:^ *|[:-])\u00a0/m, 'There is a no-break space here, as web pages use. Type a plain space.'],
+  [/(?<=[:-] )[“”„‘’]/, CURLY_QUOTES],
+  [/^<{7} /m, 'This is a merge conflict. Keep one side, and remove the markers.'],
 ];
 
 export interface Source {
@@ -50,31 +51,8 @@ export function parseYaml(text: string, file: string): Source {
     for (const [pattern, message] of PASTED) if (pattern.test(text)) throw refuse(text.search(pattern), message);
     throw refuse(error.pos[0], REWORDED[error.code] ?? `${error.message}. ${FIXES[error.code] ?? QUOTE}`);
   }
-  let aliases = 0;
-  const anchors = new Set<string | undefined>();
-  visit(document, {
-    Value: (_, node) => void anchors.add(node.anchor),
-    Map(_, { anchor, items }) {
-      anchors.add(anchor);
-      const keys = new Set<unknown>();
-      for (const { value, range } of items.map(({ key }) => key).filter(isScalar)) {
-        if (keys.has(value)) throw refuse(range?.[0] ?? 0, 'This key is given twice. Remove one of the two.');
-        keys.add(value);
-      }
-    },
-    Alias(_, { source, range }) {
-      if (!anchors.has(source)) throw refuse(range?.[0] ?? 0, `*${source} is read as an alias. ${QUOTE}`);
-      if (++aliases > MAX_ALIASES)
-        throw refuse(range?.[0] ?? 0, `A spec has at most ${MAX_ALIASES} aliases. Write some out.`);
-    },
-  });
-  const goal = document.get('goal', true);
-  if (isScalar(goal) && goal.type === 'PLAIN' && /^\d/.test(goal.comment ?? '')) {
-    throw refuse(
-      goal.range?.[1] ?? 0,
-      `The goal would end here, because " #" starts a comment. Put the goal in quotes.`,
-    );
-  }
+  const slip = firstSlip(document, text);
+  if (slip) throw refuse(slip.offset, slip.message);
 
   try {
     const lineOf = (place: Place) => {

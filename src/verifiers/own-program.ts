@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, sep } from 'node:path';
+import { quote } from 'shell-quote';
 import { packagePath } from '../paths.js';
 import type { Command } from '../sandbox/index.js';
 
@@ -28,6 +29,6 @@ export function installLineIfMissing(name: string): string | undefined {
   if (require.resolve.paths(name)?.some((folder) => existsSync(join(folder, name)))) return undefined;
   const [project = ''] = dirname(packagePath('package.json')).split(`${sep}node_modules${sep}`);
   return existsSync(join(project, 'package.json'))
-    ? `npm install --prefix "${project}" ${name}`
+    ? `npm install --prefix ${quote([project])} ${name}`
     : `npm install -g ${name}`;
 }

@@ -89,7 +89,7 @@ export class Workspaces {
     } catch (error) {
       if (!(error instanceof SetupFailed)) throw error;
       const fix = 'It runs in the sandbox on a clean checkout of the commit; make it work there.';
-      throw new BadInput(`${error.message} ${fix} Its output:\n${error.output}`);
+      throw new BadInput(`${error.message} ${fix} Its output:\n${error.output}`, { cause: error });
     }
   }
 

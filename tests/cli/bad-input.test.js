@@ -1,6 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { FORMAT } from '../../src/domain/frozen.js';
+import { Episodes } from '../../src/runtime/episodes.js';
+import { keys } from '../../src/store/keys.js';
 import { newUser, until } from '../support/cli.js';
 import { git, temporaryFolder, writeFiles } from '../support/repository.js';
 import { counter, specOf } from './counter.js';
@@ -21,6 +24,12 @@ test.each([
   [['pause', 'nobody'], /no episode "nobody"/],
   [['extend', 'nobody'], /at least one of time, rounds and usd/],
   [['grade', 'nobody', 'r1/up'], /--pass or --fail/],
+  [['run', ''], /'spec'. It is empty/],
+  [['help', 'stauts'], /unknown command 'stauts'/],
+  [['--', 'status', 'nobody'], /no episode "nobody"/],
+  [['extend', 'nobody', '--usd', '-1'], /--usd.*more than 0/],
+  [['intervene', 'nobody', 'Use', '--fast'], /Put -- before/],
+  [['init', '--preset', 'data'], /cannot propose a verifier.*presets.md/],
   [['worker'], /Set TEMPORAL_ADDRESS/],
 ])('pawl %j exits 2 with the cause, and starts nothing', async (args, cause) => {
   const { pawl, folder, home } = await newUser();
@@ -29,6 +38,27 @@ test.each([
   expect({ exitCode, stdout }).toEqual({ exitCode: 2, stdout: '' });
   expect(stderr).toMatch(cause);
   expect(existsSync(home)).toBe(false);
+});
+
+test.each([
+  [['status', 'nobody'], /^There is no episode "nobody"/],
+  [['extend', 'nobody', '--rounds', 'many'], /^option '--rounds/],
+])('pawl %j --json tells its fault as JSON too', async (args, cause) => {
+  const { exitCode, stdout } = await (await newUser()).pawl([...args, '--json']);
+  expect(exitCode).toBe(2);
+  expect(JSON.parse(stdout)).toEqual({ error: { message: expect.stringMatching(cause), badInput: true } });
+});
+
+test('an episode of a newer format is refused by every way of reading it', async () => {
+  const home = temporaryFolder();
+  const episodes = await Episodes.open({ home, cache: home, env: {} });
+  const newer = { format: FORMAT + 1 };
+  const status = { id: 'new', setting: { frozen: await episodes.blobs.putJson(newer) } };
+  await episodes.store.put(keys.status('new'), JSON.stringify(newer));
+  await episodes.store.put(`${keys.round('new', 0)}/round.json`, JSON.stringify(newer));
+  await expect(episodes.stored('new')).rejects.toThrow('Upgrade Pawl');
+  await expect(episodes.frozen(status)).rejects.toThrow('Upgrade Pawl');
+  await expect(episodes.round(status, 0)).rejects.toThrow('Upgrade Pawl');
 });
 
 test('what only a worker can refuse exits 2 before any spending, and leaves the id free', async () => {
@@ -50,6 +80,7 @@ test('what only a worker can refuse exits 2 before any spending, and leaves the 
   expect(await refusal({ repo: unborn })).toMatch(/no commit/);
   expect(await refusal({ verifier: 'no-such-program' })).toContain('no-such-program');
   expect(await refusal({ verifier: 'true' })).toMatch(/nothing to do/i);
+  for (const command of ['fork', 'resume']) expect((await pawl([command, 'same'])).stderr).toMatch(/nothing to do/i);
   expect(await refusal({}, { PAWL_STORE: join(folder, 'other') })).toContain('Set PAWL_STORE as it was');
   expect(model.requests).toEqual([]);
   expect(await json(['run', '--id', 'same'])).toMatchObject({ state: 'ended', rounds: 2 });

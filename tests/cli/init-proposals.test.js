@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { guessPreset, likeliestMeasure } from '../../src/cli/init/measure.js';
 import { recognize } from '../../src/cli/init/projects/index.js';
+import { metricReader } from '../../src/verifiers/command/metric.js';
 
 function look(files, programs = []) {
   return recognize({
@@ -42,6 +43,16 @@ test('code that must be built is built in each stage, so that a candidate is nev
 test('a benchmark that samples for a fixed time is not timed', async () => {
   const files = { ...manifest({}), 'bench.js': "import { Bench } from 'tinybench';" };
   expect((await projectOf(files)).benchmark).toBeUndefined();
+});
+
+test('Criterion is proposed only to a crate that has benchmarks for it, and is built beforehand', async () => {
+  const crate = { 'Cargo.toml': '[dev-dependencies]\ncriterion = "0.5"\n' };
+  expect((await projectOf(crate)).benchmark).toBeUndefined();
+  const { setup, benchmark } = await projectOf({ ...crate, 'benches/a.rs': '' });
+  expect(setup.at(-1)).toContain('cargo bench --no-run');
+  const reader = metricReader(benchmark.stage);
+  for (const line of ['a  time:   [1.9 µs 2.0 µs 2.1 µs]', '   time:   [7.5 ns 8.0 ns 8.5 ns]']) reader.read(line);
+  expect(reader.finish().score).toBeCloseTo(Math.sqrt(2000 * 8));
 });
 
 test('of several projects the one with tests is taken, and Make tests one that has none', async () => {

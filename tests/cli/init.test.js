@@ -1,12 +1,13 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { startStandIn } from '../../src/stand-in/index.js';
 import { newUser } from '../support/cli.js';
 import { makeRepository, writeFiles } from '../support/repository.js';
 import { build, play } from '../support/scripts.js';
+import { hasTerminal, onTerminal } from './terminal.js';
 
 async function project(files, env) {
   const repository = makeRepository(files);
@@ -14,7 +15,8 @@ async function project(files, env) {
   const read = (path) =>
     existsSync(join(repository.dir, path)) ? readFileSync(join(repository.dir, path), 'utf8') : '';
   const pawl = (...args) => user.pawl(args, { cwd: repository.dir });
-  return { ...repository, user, read, pawl, spec: () => parse(read('pawl.yaml')) };
+  const converse = (args, answers) => onTerminal(user, args, answers, { cwd: repository.dir });
+  return { ...repository, user, read, pawl, converse, spec: () => parse(read('pawl.yaml')) };
 }
 
 test('a spec is replaced only with --force, and one with nothing to do says what is missing', async () => {
@@ -99,4 +101,50 @@ test('a drafted verifier is shown with its baseline, touches nothing until it is
   expect(kept.stdout).toMatch(/Missing +A commit[\s\S]*git add pawl-measure pawl\.yaml/);
   expect(state()).toEqual(['A  staged.txt\n?? pawl-measure/\n?? pawl.yaml', ...before.slice(1)]);
   expect(await user.json(['list'])).toMatchObject([{ stopReason: 'target', budget: { usd: 1.5 } }]);
+});
+
+test('graders follow the tests for a goal of quality, and --json prints only the outcome', async () => {
+  const { user, dir, spec } = await project({ Makefile: 'test:\n\ttrue\n' });
+  const outcome = await user.json(['init', '--goal', 'Refactor it.'], { cwd: dir });
+  expect(spec()).toEqual({ goal: 'Refactor it.', preset: 'quality', verifier: ['make test'] });
+  expect(outcome).toMatchObject({ file: join(dir, 'pawl.yaml'), spec: spec() });
+});
+
+describe.runIf(hasTerminal)('on a terminal', () => {
+  test('a spec is replaced only after a clear yes', async () => {
+    const { converse, read, spec } = await project({ Makefile: 'test:\n\tfalse\n', 'pawl.yaml': 'mine' });
+    const replace = (answer) => ['Replace pawl.yaml?', answer];
+    expect((await converse(['init'], [replace('maybe'), replace('')])).exitCode).toBe(2);
+    expect(read('pawl.yaml')).toBe('mine');
+    const { exitCode, all } = await converse(['init'], [replace('y'), ['What should Pawl achieve?', '']]);
+    expect(exitCode, all).toBe(0);
+    expect(spec().preset).toBe('fix');
+  });
+
+  test.each([
+    ['tests', { Makefile: 'test:\n\ttrue\n' }, ['make test']],
+    ['no tests', { 'a.txt': '' }, [{ kind: 'review' }]],
+  ])('with %s, another set-up is asked for until one works', async (_, files, verifier) => {
+    const { converse, spec } = await project(files);
+    const args = ['init', '--goal', 'Tidy it.', '--preset', 'quality', '--setup', 'false'];
+    const answers = ['exit 3', 'touch made'].map((command) => ['Another set-up command', command]);
+    const { exitCode, all } = await converse(args, answers);
+    expect(exitCode, all).toBe(0);
+    expect(spec()).toMatchObject({ setup: 'touch made', verifier });
+  });
+
+  test('a draft that is declined leaves nothing behind', async () => {
+    const size = `mkdir pawl-measure; printf '%s\\n' '# direction: minimize' 'echo {\\"score\\":3}' > pawl-measure/run.sh`;
+    const model = await startStandIn({ script: play([[build({ size })]]) });
+    onTestFinished(model.close);
+    const { converse, git, user } = await project({ 'a.txt': '' }, model.env);
+    const answers = [
+      ['Choose [1]', ''],
+      ['Keep this verifier?', 'n'],
+    ];
+    const { exitCode, all } = await converse(['init', '--goal', 'Shrink it.'], answers);
+    expect({ exitCode, all }).toEqual({ exitCode: 1, all: expect.stringContaining('The draft is dropped') });
+    expect(git('status', '--porcelain')).toBe('');
+    expect(readdirSync(join(user.home, 'drafts'))).toEqual([]);
+  });
 });

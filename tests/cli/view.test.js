@@ -2,6 +2,7 @@ import { PassThrough } from 'node:stream';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
 import { openDisplay } from '../../src/cli/view/display.js';
+import { wayOn } from '../../src/cli/view/ending.js';
 import { lastScreen } from '../../src/cli/view/screens.js';
 import { printable, render, styled } from '../../src/cli/view/terminal.js';
 import { NO_SPEND } from '../../src/domain/money.js';
@@ -71,4 +72,16 @@ test("the last screen sets the final check beside the search's score, and names 
   expect(text).toMatch(
     /dollars were spent[\s\S]*200 → 150 \(-25%\).*\nFinal check .*210.*209[\s\S]*pawl extend demo --usd/,
   );
+});
+
+test.each([
+  [{ stopReason: 'plateau' }, 'pawl extend demo --rounds 10'],
+  [{ stopReason: 'usd' }, 'pawl extend demo --usd 10'],
+  [{ stopReason: 'usd', rounds: 5 }, 'pawl extend demo --rounds 10 --usd 10'],
+  [{ stopReason: 'grace', budget: { usedMs: 9, timeMs: 8, rounds: null, usd: null } }, 'pawl extend demo --time 2h'],
+  [{ stopReason: 'target' }, 'pawl fork demo pawl.yaml'],
+  [{ stopReason: 'stopped', baseline: null }, 'pawl run'],
+])('an episode that ended with %j goes on by `%s`', (changes, command) => {
+  const budget = { usedMs: 1, timeMs: 8, rounds: 5, usd: 25 };
+  expect(wayOn(statusWith({ state: 'ended', budget, ...changes }))).toBe(command);
 });

@@ -63,6 +63,24 @@ test.each([
   ['a wrong key in a lone stage', 'goal: x\nverifier:\n  run: x\n  timeot: 1s\n', 'verifier[0].timeot (line 4)'],
   ['a colon in a value', 'goal: Fix: the parser\nverifier: x\n', /line 1, column 7: .*in quotes/],
   ['a comment that cuts the goal', 'goal: Fix bug #12 in the parser\nverifier: x\n', /line 1, .*starts a comment/],
+  ['a word that cuts the goal', 'goal: Speed up the #cart page\nverifier: x\n', /line 1, .*starts a comment/],
+  ['a negated command', 'goal: x\nverifier: ! grep -q TODO src\n', /line 2, .*drops the "!"/],
+  ['commands on lines of their own', 'goal: x\nverifier:\n  npm test\n  npm run lint\n', /line 3, .*join these lines/],
+  ['a list with long dashes', 'goal: x\nverifier:\n  – npm test\n', /line 3, .*plain hyphen/],
+  ['curly quotes around a glob', `${TEXT}protect: [“data/**”]\n`, /line 6, .*curly/],
+  ['curly quotes around a colon', 'goal: “Fix: the parser”\nverifier: x\n', /line 1, .*curly/],
+  ['curly quotes in JSON', '{“goal”: “x”, “verifier”: “x”}', /line 1, .*curly/],
+  ['curly quotes in a command', 'goal: x\nverifier: grep -q “ok” out\n', /line 2.*curly/],
+  ['a long dash for an option', 'goal: x\nverifier: node —test\n', /line 2.*long dash/],
+  ['globs with commas and no brackets', `${TEXT}protect: data, gold\n`, /line 6.*Write a list/],
+  ['globs with spaces between them', `${TEXT}protect: data/** gold/**\n`, /line 6.*Write a list/],
+  ['a Windows path', `${TEXT}protect: data\\gold.txt\n`, /line 6.*Separate folders/],
+  ['an invisible character in a glob', `${TEXT}protect: data/\u200b**\n`, /line 6.*invisible/],
+  ['a URL for a host', `${TEXT}sandbox: {network: https://example.com}\n`, /line 6.*host alone/],
+  ['a command that is a boolean', 'goal: x\nverifier: true\n', /line 2.*command, put it in quotes/],
+  ['a command with a colon', 'goal: x\nverifier:\n  - echo score: 1\n', /line 3.*command, put it in quotes/],
+  ['a comment in JSON', '{"goal": "x", // why\n"verifier": "x"}', /comment starts with "#"/],
+  ['a merge conflict', `<<<<<<< HEAD\n${TEXT}=======\n>>>>>>> b\n`, /line 1, .*merge conflict/],
   ['a glob read as an alias', `${TEXT}protect: [*.json]\n`, /line 6, .*\*\.json is read as an alias.*in quotes/],
   ['a glob read as a tag', `${TEXT}protect:\n  - !docs/** x\n`, /line 7, .*in quotes/],
   ['a backslash in double quotes', `${TEXT}setup: "grep \\d"\n`, /line 6, .*single quotes/],
@@ -86,6 +104,22 @@ test.each([
   ],
 ])('a spec with %s is refused with the cause', async (_, content, message) => {
   expect(await refusal(save(content))).toMatch(message);
+});
+
+test.each([
+  ['goal: “Fast” means\n  under a second — always # as agreed\nverifier: x'],
+  ['goal:\n  Two\n  lines.\nverifier: >\n  one\n  command'],
+  ['goal: x\nverifier: a command that a tool\n  has folded'],
+  [`goal: x\nverifier: ["! grep -r ' “' docs", 'echo it’s — fine']`],
+  [`goal: x\nverifier: x\nprotect: ['{a, b}/**', 'my data/*.csv', 'a\\(1\\)']`],
+])('what only looks like a slip is accepted: %j', async (content) => {
+  expect(await readSpec(save(content))).toHaveProperty('verifier');
+});
+
+test.each(['pawl.yml', 'pawl.json', 'Pawl.yaml.txt'])('a missing pawl.yaml points to %s beside it', async (name) => {
+  const folder = temporaryFolder();
+  writeFiles(folder, { [name]: TEXT, 'pawl/other.yaml': '' });
+  expect(await refusal(join(folder, 'pawl.yaml'))).toContain(`To use ${join(folder, name)}`);
 });
 
 test('a missing spec points to `pawl init`, and a folder is named as one', async () => {

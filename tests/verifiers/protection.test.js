@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { parseSpec } from '../../src/spec/index.js';
+import { matcherOf } from '../../src/verifiers/protection/conventions.js';
 import { survey } from '../../src/verifiers/protection/survey.js';
 import { startVerifier } from '../support/verifier.js';
 
@@ -228,6 +229,17 @@ describe('the files that a verifier protects', () => {
     expect(await protectedBy({ ...fields, editable: ['a.py'] })).toEqual([]);
     expect(await protectedBy({ ...fields, goal: 'Speed up data.py' })).toEqual(['a.py']);
   });
+});
+
+test.each([
+  ['app/(auth)', 'app/(auth)/page.js'],
+  ['app/(auth)/**/*.js', 'app/(auth)/[id]/page.js'],
+  ['app/[id]', 'app/[id]/page.js'],
+  ['@(data|gold)/**', 'gold/a.txt'],
+  ['données/**', 'données/a.txt'.normalize('NFD')],
+  ['données/**'.normalize('NFD'), 'données/a.txt'],
+])('the pattern %s covers %s', (pattern, path) => {
+  expect([path, 'app/other/page.js'].map(matcherOf([pattern]))).toEqual([true, false]);
 });
 
 test('the script of `finalCheck` is protected without agents being told of it', async () => {

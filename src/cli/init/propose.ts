@@ -36,8 +36,7 @@ export type Outcome = Trial & { draft?: Draft };
 /** Asks for another set-up for as long as that is what fails. */
 async function withWorkingSetup(questions: Questions, attempt: (setup?: string[]) => Promise<Trial>, setup?: string[]) {
   for (let trial = await attempt(setup); ; ) {
-    const isSetupFault = trial.fault?.startsWith('`setup`');
-    const another = isSetupFault && (await questions.text('Another set-up command, or Enter to go on:'));
+    const another = trial.isSetupFault && (await questions.text('Another set-up command, or Enter to go on:'));
     if (!another) return trial;
     trial = await attempt([another]);
   }
@@ -104,11 +103,15 @@ export async function propose(context: Context, wishes: Wishes): Promise<Outcome
   if (measure === 'benchmark' && project?.benchmark) {
     const { stage, script } = project.benchmark;
     const timed = { ...start, goal: goal ?? GOALS.benchmark, preset: 'speed', verifier: [stage] };
-    return after(start.verifier, context, { ...timed, protect: script ? [script] : undefined });
+    const protect = script ? [script] : undefined;
+    const attempt = (setup = start.setup) => after(start.verifier, context, { ...timed, setup, protect });
+    return withWorkingSetup(questions, attempt);
   }
   if (measure === 'graders') {
-    const verifier = suite ? start.verifier : [{ kind: 'review' }];
-    return { proposal: { ...start, goal: needGoal(goal), preset: 'quality', verifier } };
+    const graded = { ...start, goal: needGoal(goal), preset: 'quality' };
+    if (suite) return { proposal: graded };
+    const verifier = [{ kind: 'review' }];
+    return withWorkingSetup(questions, (setup = start.setup) => tryOut(context, { ...graded, setup, verifier }));
   }
   if (!suite) {
     throw new BadInput(

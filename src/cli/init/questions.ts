@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline/promises';
-import { print } from '../view/terminal.js';
+import { print, screen } from '../view/terminal.js';
 import { cancelled } from './interrupt.js';
 
 /** Asks on a terminal. With nobody to ask, every question has its default answer. */
@@ -7,13 +7,13 @@ export class Questions {
   readonly canAsk: boolean;
 
   constructor(isAllowed: boolean) {
-    this.canAsk = isAllowed && Boolean(process.stdin.isTTY && process.stdout.isTTY);
+    this.canAsk = isAllowed && Boolean(process.stdin.isTTY && screen().isTTY);
   }
 
   /** Undefined for an empty answer. */
   async text(question: string): Promise<string | undefined> {
     if (!this.canAsk) return undefined;
-    const terminal = createInterface({ input: process.stdin, output: process.stdout });
+    const terminal = createInterface({ input: process.stdin, output: screen() });
     // Ctrl-C and Ctrl-D close it.
     const closed = new AbortController();
     terminal.once('close', () => closed.abort());

@@ -6,6 +6,7 @@ import { type Stage, scoringIndex, traitsOf } from '../../domain/stages/index.js
 import type { Host } from '../../episode/host.js';
 import { verifyHere } from '../../episode/verify-here.js';
 import { parseSpec } from '../../spec/index.js';
+import { SetupFailed } from '../../workspace/index.js';
 import { field } from '../view/phrases.js';
 import { recordScreen } from '../view/record.js';
 import { print, styled } from '../view/terminal.js';
@@ -36,11 +37,12 @@ export interface Trial {
   record?: VerifierRecord;
   /** Why the set-up or the verifier cannot do its job. */
   fault?: string;
+  isSetupFault?: boolean;
   /** The commit already meets the goal, so a run would have nothing to do. */
   isMet?: boolean;
 }
 
-export const commandOf = (stage: WrittenStage) => (typeof stage === 'string' ? stage : String(stage.run));
+export const commandOf = (stage: WrittenStage) => (typeof stage === 'string' ? stage : String(stage.run ?? stage.kind));
 
 /** The spec as a run would get it. An empty list is a key left out. */
 export function inputOf(proposal: Proposal, repo: string): object {
@@ -66,7 +68,11 @@ export async function tryOut({ host, repo }: Ground, proposal: Proposal, fork?: 
   } catch (error) {
     if (!(error instanceof BadInput)) throw error;
     print(field('Refused', error.message.trimEnd()));
-    return { proposal, fault: error.message.replace(/ Its output:.*/s, '') };
+    return {
+      proposal,
+      fault: error.message.replace(/ Its output:.*/s, ''),
+      isSetupFault: error.cause instanceof SetupFailed,
+    };
   }
 }
 

@@ -4,7 +4,7 @@ import { formatDuration } from '../../domain/duration.js';
 import type { VerifierRecord } from '../../domain/record.js';
 import type { CandidateLine, Fate, Status } from '../../domain/status.js';
 import { formatScore, formatUsd, oneLine, plural } from '../../domain/text.js';
-import { type Line, type Span, type Style, styled } from './terminal.js';
+import { type Line, type Span, type Style, styled, table } from './terminal.js';
 
 const LABEL_WIDTH = 12;
 const PATH_LENGTH = 6;
@@ -83,7 +83,8 @@ export function failureLog({ stages }: VerifierRecord): string | undefined {
   return stages.find(({ status }) => status === 'failed' || status === 'unscored')?.excerpt?.trimEnd();
 }
 
-/** As one word of a shell command. */
-export function shellWord(text: string): string {
-  return /^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+export type Step = [command: string, why: string];
+
+export function nextCommands(steps: Step[]): Line[] {
+  return field('Next', ...table(steps.map(([command, why]) => [command, styled('dim', `# ${why}`)])));
 }

@@ -1,22 +1,22 @@
 import { isAbsolute } from 'node:path';
+import { quote } from 'shell-quote';
 import { describeObjective } from '../../domain/describe.js';
 import { promptTokens } from '../../domain/money.js';
-import type { Status, StopReason } from '../../domain/status.js';
+import type { Status } from '../../domain/status.js';
 import { formatScore, oneLine, plural } from '../../domain/text.js';
-import { awaitedGrades, candidateRow, field, outcome, projection, scorePath, shellWord, spending } from './phrases.js';
+import { canBeExtended, STOP_REASONS, wayOn } from './ending.js';
+import {
+  awaitedGrades,
+  candidateRow,
+  field,
+  nextCommands,
+  outcome,
+  projection,
+  type Step,
+  scorePath,
+  spending,
+} from './phrases.js';
 import { type Line, type Span, styled, table } from './terminal.js';
-
-const STOP_REASONS: Record<StopReason, string> = {
-  target: 'the goal was met',
-  time: 'its time was up',
-  rounds: 'it had run all its rounds',
-  usd: 'its dollars were spent',
-  plateau: 'too many rounds in a row brought no progress',
-  grace: 'its grace round was done',
-  stopped: 'you stopped it',
-};
-
-const EXTENSIONS: Partial<Record<StopReason, string>> = { time: '--time 2h', usd: '--usd 10' };
 
 export function headline({ id, state, stopReason, waiting, current }: Status): Line {
   if (state === 'ended') return styled('bold', `${id} ended${stopReason ? `: ${STOP_REASONS[stopReason]}` : ''}.`);
@@ -93,35 +93,34 @@ function cost(status: Status): Line[] {
   return field('Spent', `${spending(status)}; ${plural(spend.calls, 'model call')}, ${cached}% of input from cache`);
 }
 
-function nextSteps({ id, branch, incumbent, setting, push, stopReason, state }: Status): Line[] {
-  const steps: string[][] = [];
+function nextSteps(status: Status): Line[] {
+  const { id, branch, incumbent, setting, push } = status;
+  const steps: Step[] = [];
   if (incumbent?.candidate && setting && push?.commit) {
-    const isHere = isAbsolute(push.destination) && push.destination === process.cwd();
-    const git = isAbsolute(push.destination) && !isHere ? `git -C ${shellWord(push.destination)}` : 'git';
     if (isAbsolute(push.destination)) {
+      const git = push.destination === process.cwd() ? 'git' : `git -C ${quote([push.destination])}`;
       steps.push([`${git} log -p ${setting.baseCommit.slice(0, 10)}..${branch}`, 'read the changes']);
       steps.push([`${git} merge ${branch}`, 'take them']);
-    } else steps.push([`git fetch ${shellWord(push.destination)} ${branch}:${branch}`, 'get the changes']);
+    } else steps.push([`git fetch ${quote([push.destination])} ${branch}:${branch}`, 'get the changes']);
   }
   steps.push([`pawl report ${id} --out report.html`, 'see the evidence']);
-  if (state === 'failed' || stopReason === 'target')
-    steps.push([`pawl fork ${id} pawl.yaml`, 'go on with another spec']);
-  else steps.push([`pawl extend ${id} ${(stopReason && EXTENSIONS[stopReason]) ?? '--rounds 10'}`, 'go on']);
-  return field('Next', ...table(steps.map(([command = '', why]) => [command, styled('dim', `# ${why}`)])));
+  steps.push([wayOn(status), canBeExtended(status) ? 'go on' : 'go on in a new episode']);
+  return nextCommands(steps);
 }
 
 /** What was gained, what it cost, why it stopped and what to do next. */
 export function lastScreen(status: Status, files: string[], next = nextSteps): Line[] {
+  const hasRun = !status.error || status.rounds > 0;
   return [
     headline(status),
     ...field('Cause', status.error?.message),
-    ...field('Gained', status.baseline && gain(status), sideBySide(status)),
+    ...field('Gained', hasRun && status.baseline && gain(status), sideBySide(status)),
     ...field('Path', status.path.length > 2 && scorePath(status)),
     ...field('Final check', finalCheck(status)),
     ...cost(status),
     ...delivery(status),
     ...field('Files', ...files),
-    ...(status.error && status.rounds === 0 ? [] : next(status)),
+    ...(hasRun ? next(status) : []),
   ];
 }
 

@@ -34,22 +34,37 @@ export function render(lines: Line[], stream: NodeJS.WriteStream, width = 0): st
   return lines.map(renderLine).join('\n');
 }
 
-export function print(lines: Line[], stream: NodeJS.WriteStream = process.stdout): void {
+let json: 'unwanted' | 'owed' | 'printed' = 'unwanted';
+
+/** From now on, standard output holds one JSON document and nothing else. */
+export function reserveOutputForJson(): void {
+  json = 'owed';
+}
+
+export const owesJson = () => json === 'owed';
+
+/** Where lines for a person go. */
+export function screen(): NodeJS.WriteStream {
+  return json === 'unwanted' ? process.stdout : process.stderr;
+}
+
+export function print(lines: Line[], stream = screen()): void {
   if (lines.length > 0) stream.write(`${render(lines, stream)}\n`);
 }
 
 /** The one document of `--json`. JSON itself leaves some control characters as they are. */
 export function printJson(value: unknown): void {
+  json = 'printed';
   const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[\x7f-\x9f\p{Bidi_Control}]/gu, escaped)}\n`);
 }
 
 /** Rows with their columns aligned. A column with nothing in it takes no room. */
-export function table(rows: Span[][], indent = ''): Line[] {
+export function table(rows: Span[][]): Line[] {
   const widths: number[] = [];
   for (const row of rows) {
     for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, textOf(cell).length);
   }
   const padded = (cell: Span, width = 0) => (width > 0 ? [cell, ' '.repeat(width - textOf(cell).length + 2)] : []);
-  return rows.map((row) => [indent, ...row.flatMap((cell, column) => padded(cell, widths[column]))]);
+  return rows.map((row) => row.flatMap((cell, column) => padded(cell, widths[column])));
 }

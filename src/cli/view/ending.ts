@@ -1,0 +1,37 @@
+/** Why an episode ended, and what it takes to go on from there. */
+import type { Status, StopReason } from '../../domain/status.js';
+
+export const STOP_REASONS: Record<StopReason, string> = {
+  target: 'the goal was met',
+  time: 'its time was up',
+  rounds: 'it had run all its rounds',
+  usd: 'its dollars were spent',
+  plateau: 'too many rounds in a row brought no progress',
+  grace: 'its grace round was done',
+  stopped: 'you stopped it',
+};
+
+const MORE = { time: '--time 2h', rounds: '--rounds 10', usd: '--usd 10' };
+type Limit = keyof typeof MORE;
+
+/** The limits that would end it again at once. The reason for which it stopped names only the first. */
+export function exhausted({ budget, spend, rounds, stopReason }: Status): Limit[] {
+  const isReached = {
+    time: budget && budget.usedMs >= budget.timeMs,
+    rounds: rounds >= (budget?.rounds ?? Number.POSITIVE_INFINITY),
+    usd: spend.usd >= (budget?.usd ?? Number.POSITIVE_INFINITY),
+  };
+  return (Object.keys(MORE) as Limit[]).filter((limit) => isReached[limit] || limit === stopReason);
+}
+
+export function canBeExtended({ state, stopReason, baseline }: Status): boolean {
+  return state === 'ended' && stopReason !== 'target' && baseline !== null;
+}
+
+/** The command that goes on from an episode that is over. */
+export function wayOn(status: Status): string {
+  if (!status.baseline) return 'pawl run';
+  if (!canBeExtended(status)) return `pawl fork ${status.id} pawl.yaml`;
+  const flags = exhausted(status).map((limit) => MORE[limit]);
+  return `pawl extend ${status.id} ${flags.join(' ') || MORE.rounds}`;
+}
