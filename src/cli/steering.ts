@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { z } from 'zod';
 import { BadInput } from '../domain/errors.js';
 import { type Extension, SIGNALS, type SignalName } from '../domain/signals.js';
+import { episodeId } from '../domain/spec.js';
 import type { Status } from '../domain/status.js';
 import { credentialsOf } from '../runtime/credentials.js';
 import { Episodes, isOver } from '../runtime/episodes.js';
@@ -64,11 +64,13 @@ async function continueEnded(session: Session, episodes: Episodes, ended: Status
 /** Checks a signal, and delivers it even if nothing is running: a server and a worker are then started for it. */
 export async function steer(id: string, name: SignalName, input: unknown, { json }: SteeringOptions): Promise<void> {
   const { error } = SIGNALS[name].input.safeParse(input);
-  if (error) throw new BadInput(z.prettifyError(error).replaceAll('✖ ', ''));
+  const [issue] = error?.issues ?? [];
+  if (issue) throw new BadInput(`${issue.path.length > 0 ? `${String(issue.path[0])}: ` : ''}${issue.message}.`);
   const places = placesOf(process.env);
   const episodes = await Episodes.open(places);
   const stored = await episodes.stored(id);
-  if (!stored && !(await episodes.isServed())) throw episodes.unknown(id);
+  // One that the store lacks may have just been started. Rounds and agents are workflows too, but take no steering.
+  if (!stored && !(episodeId.safeParse(id).success && (await episodes.isServed()))) throw episodes.unknown(id);
   const ended = stored && isOver(stored) ? stored : undefined;
   if (ended) refuseUnlessItGoesOn(ended, name, input);
 
@@ -76,10 +78,11 @@ export async function steer(id: string, name: SignalName, input: unknown, { json
   const named = variablesOf(stored && (await episodes.frozen(stored))?.spec);
   const credentials = name === 'resume' || ended ? credentialsOf(places.env, named) : undefined;
   await Session.use(places, { worker: true, episode: id, credentials }, async (session) => {
-    const { steerEpisode } = await import('../runtime/episode-calls.js');
-    const answer = await (ended
-      ? continueEnded(session, episodes, ended, input)
-      : steerEpisode(session, id, name, input));
+    const { NotOpen, steerEpisode } = await import('../runtime/episode-calls.js');
+    const asking = ended ? continueEnded(session, episodes, ended, input) : steerEpisode(session, id, name, input);
+    const answer = await asking.catch((thrown) => {
+      throw thrown instanceof NotOpen && !stored ? episodes.unknown(id) : thrown;
+    });
     print([...(credentials ? workerNotices(session, places.env) : []), answer]);
     if (json) printJson((await episodes.read(id)).status);
   });

@@ -100,9 +100,9 @@ export class Episodes {
   private async query(id: string): Promise<Status | undefined> {
     const outside = outsideServer(this.places.env);
     if (outside) {
-      const { clientFor, queryStatus } = await import('./client.js');
+      const [{ clientFor }, { liveStatus }] = await Promise.all([import('./client.js'), import('./episode-calls.js')]);
       const client = clientFor(outside);
-      return queryStatus(client, id).finally(() => client.connection.close());
+      return liveStatus(client, id).finally(() => client.connection.close());
     }
     // The service has a client ready. Loading one here would take most of the command's time.
     const service = await new Registry(this.places).find();

@@ -91,7 +91,7 @@ function unknownKey(key: string, schema: z.core.$ZodType | undefined): string {
   if (key.includes(':')) return 'Unknown key. Put a space after the colon.';
   if (/^\s/.test(key)) return 'Unknown key: it starts with an invisible character. Indent with plain spaces.';
   if (isStage(schema) && key.includes(' ') && nearest(key, keys) === undefined) {
-    return 'Unknown key. If this is a command, put it in quotes, since it holds ": ".';
+    return 'Unknown key. If this is part of a command, put it in quotes: YAML splits one at ": " and in brackets at ",".';
   }
   const home = homeOf(key, schema);
   if (home === undefined) return `Unknown key. ${suggest(key, keys)}`;

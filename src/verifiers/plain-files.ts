@@ -1,8 +1,8 @@
 import { constants, type Stats } from 'node:fs';
 import { access, copyFile, lstat, mkdir, readFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
-import picomatch from 'picomatch';
 import { glob } from 'tinyglobby';
+import { baseOf, readingsOf } from './globs.js';
 
 /*
  * A checkout in which a candidate's code has run may hold symlinks to anywhere on the host, FIFOs and sparse giants.
@@ -39,9 +39,9 @@ async function sizeOf(dir: string, path: string): Promise<number | undefined> {
 export async function findFiles(dir: string, patterns: readonly string[]): Promise<string[]> {
   const found: string[] = [];
   const globs: string[] = [];
-  for (const pattern of patterns.map(posix.normalize)) {
+  for (const pattern of readingsOf(patterns.map(posix.normalize))) {
     if ((await plainStat(dir, pattern))?.isFile()) found.push(pattern);
-    else if (pattern.startsWith('!') || (await plainStat(dir, picomatch.scan(pattern).base))?.isDirectory()) {
+    else if (pattern.startsWith('!') || (await plainStat(dir, baseOf(pattern)))?.isDirectory()) {
       globs.push(pattern);
     }
   }

@@ -27,7 +27,7 @@ export function setbackOf(result: CommandResult, script: string, subject = 'The 
   return {
     status: 'unscored',
     broken: true,
-    summary: `${setback.summary} A program or script that it names is missing or cannot be run.`,
+    summary: `${setback.summary} A program or script that it names is missing or cannot be run, as with no execute bit or CRLF line endings.`,
   };
 }
 

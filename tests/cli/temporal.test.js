@@ -12,8 +12,9 @@ test('under pawl up, the plain Temporal CLI starts, steers and queries an episod
   const up = pawl(['up', '--port', '0', '--ui-port=0']);
   const [, address] = await until(() => up.printed().match(/ready: server (\S+),/));
   expect(await pawl(['up'])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('already') });
-  const workflow = (...args) =>
-    execa('temporal', ['workflow', ...args, '-w', 'plain', '--address', address], { env, extendEnv: false });
+  const temporal = (...args) =>
+    execa('temporal', ['workflow', ...args, '--address', address], { env, extendEnv: false });
+  const workflow = (...args) => temporal(...args, '-w', 'plain');
   const file = join(folder, 'episode.json');
   writeFileSync(file, JSON.stringify(specOf({ repo: repository.dir, budget: { rounds: 50 } })));
 
@@ -23,6 +24,18 @@ test('under pawl up, the plain Temporal CLI starts, steers and queries an episod
   await workflow('signal', '--name', 'grace');
   const { stdout } = await workflow('query', '--name', 'status', '--output', 'json');
   expect(JSON.parse(stdout).queryResult[0]).toMatchObject({ id: 'plain', state: 'running' });
+  for (const id of ['nobody', 'plain/round-1']) {
+    expect(await pawl(['stop', id])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('pawl list') });
+  }
+
+  await json(['run', '--id', 'cut', '--detach']);
+  await until(async () => (await json(['list'])).length === 2);
+  await temporal('terminate', '-w', 'cut');
+  const terminated = { id: 'cut', state: 'failed', error: { message: expect.stringContaining('terminated') } };
+  expect(await json(['watch', 'cut'])).toMatchObject(terminated);
+  expect((await pawl(['run', '--id', 'cut'])).exitCode).toBe(1);
+  expect((await json(['list']))[1]).toMatchObject(terminated);
+
   barrier.open();
   expect(await json(['watch', 'plain'])).toMatchObject({ state: 'ended', stopReason: 'grace' });
   expect(model.requests.at(-1).text).toContain('Leave the lexer alone.');

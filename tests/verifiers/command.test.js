@@ -155,3 +155,12 @@ describe('timing', () => {
     expect(await runOnce(timing(), { 'work.sh': 'exit 1' })).toMatchObject({ status: 'failed', score: undefined });
   });
 });
+
+test.each(['out (1)', 'out (1)/**', 'out (1)/*.json'])(
+  'the outputs %j replace what that folder held',
+  async (outputs) => {
+    const stage = { run: 'cat out*/best.json', outputs, direction: 'maximize' };
+    const verifier = await startVerifier({ 'out (1)/best.json': '{"score": 1}' }, { verifier: [stage] });
+    expect(await verifier.run({ 'out (1)/best.json': '{"score": 2}' })).toMatchObject({ status: 'passed', score: 2 });
+  },
+);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { parseSpec } from '../../src/spec/index.js';
-import { matcherOf } from '../../src/verifiers/protection/conventions.js';
+import { matcherOf } from '../../src/verifiers/globs.js';
 import { survey } from '../../src/verifiers/protection/survey.js';
 import { startVerifier } from '../support/verifier.js';
 

@@ -71,8 +71,8 @@ export class Engine {
   /** Undefined while there is no worker to answer. */
   async status(id: string): Promise<Status | undefined> {
     if (!this.client) return undefined;
-    const { queryStatus } = await import('../client.js');
-    return queryStatus(this.client, id);
+    const { liveStatus } = await import('../episode-calls.js');
+    return liveStatus(this.client, id);
   }
 
   /** Whether an episode would advance, or a call be lost, if the worker stopped now. */

@@ -1,7 +1,7 @@
 import { constants } from 'node:fs';
 import { copyFile, mkdir, rm } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import picomatch from 'picomatch';
+import { baseOf, readingsOf } from '../globs.js';
 import { findFiles, plainStat } from '../plain-files.js';
 import { moduleOf } from '../protection/imports.js';
 import type { StageContext } from '../verifier.js';
@@ -18,8 +18,8 @@ export async function overlay(
   outputs: { dir: string; paths: string[] },
   { belongsToJudge, judgeScripts, repository, baseTree }: StageContext,
 ): Promise<string[]> {
-  const specific = patterns.filter((pattern) => {
-    const base = posix.join(picomatch.scan(pattern).base, '/').replace(/^\.?\/$/, '');
+  const specific = readingsOf(patterns).filter((pattern) => {
+    const base = posix.join(baseOf(pattern), '/').replace(/^\.?\/$/, '');
     return pattern.startsWith('!') || (base !== '' && !judgeScripts.some((script) => script.startsWith(base)));
   });
   // All go first, so that a file which the candidate deleted is not judged in its old version.

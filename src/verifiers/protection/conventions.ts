@@ -1,29 +1,5 @@
 import picomatch from 'picomatch';
 
-/** A pattern matches as a glob, as the path that it spells, or as a folder with all that is in it. */
-export function matcherOf(patterns: readonly string[]): (path: string) => boolean {
-  const matchers = (wanted: readonly string[]) => {
-    const trimmed = wanted.map((pattern) =>
-      pattern
-        .normalize()
-        .replace(/^\.?\/+|\/+$/g, '')
-        .replace(/^\.?$/, '**'),
-    );
-    // To a glob `(auth)` is a group, but in `app/(auth)/**` it is a folder's name.
-    const forms = new Set(
-      trimmed.flatMap((pattern) => [pattern, pattern.replace(/(?<![\\!?*+@])\(([^()]*)\)/g, '\\($1\\)')]),
-    );
-    const matches = picomatch(
-      [...forms].flatMap((form) => [form, `${form}/**`]),
-      { dot: true, flags: 's' },
-    );
-    return (path: string) => matches(path.normalize());
-  };
-  const included = matchers(patterns.filter((pattern) => !pattern.startsWith('!')));
-  const excluded = matchers(patterns.filter((pattern) => pattern.startsWith('!')).map((pattern) => pattern.slice(1)));
-  return (path) => included(path) && !excluded(path);
-}
-
 const anywhere = (...patterns: string[]) =>
   picomatch(
     patterns.map((pattern) => (pattern.startsWith('/') ? pattern.slice(1) : `**/${pattern}`)),

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { isHook, matcherOf, settingsMatcher } from './conventions.js';
+import { matcherOf } from '../globs.js';
+import { isHook, settingsMatcher } from './conventions.js';
 import { moduleOf } from './imports.js';
 import type { JudgeEntry } from './manifests.js';
 

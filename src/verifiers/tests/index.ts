@@ -91,7 +91,7 @@ async function readReports(dir: string, patterns: string[], roots: string[]): Pr
     try {
       if (report.content.length > 0) reports.push(parseJunit(new TextDecoder().decode(report.content), roots));
     } catch (error) {
-      return unreadable(`The report ${path} is not well-formed XML: ${messageOf(error)}`);
+      return unreadable(`The report ${path} is not well-formed XML in UTF-8: ${messageOf(error)}`);
     }
   }
   return reports.flat();
