@@ -2,18 +2,18 @@ import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { BadInput, messageOf } from '../domain/errors.js';
-import type { Frozen } from '../domain/frozen.js';
 import type { BlobHash, CommitHash } from '../domain/hashes.js';
 import { oneLine } from '../domain/text.js';
-import { readFrozen } from '../episode/stored.js';
 import { withTemporaryFolder } from '../git/files.js';
 import { readLog } from '../git/history.js';
 import type { Places } from '../runtime/places.js';
+import { checkCommits } from './commits.js';
 import { Folder } from './folder.js';
 import { Inventory } from './inventory.js';
 import { paths } from './layout.js';
+import { Links } from './links.js';
 import { type Notch, Ratchet } from './ratchet.js';
-import { type Recorded, replay } from './replay.js';
+import { replay } from './replay.js';
 import type { Rerun, RerunOptions } from './rerun.js';
 import { checkSeal, type Sums } from './seal.js';
 
@@ -29,6 +29,8 @@ export interface CheckOptions extends Pick<Places, 'cache' | 'env'> {
 interface Account {
   id: string;
   head: CommitHash;
+  /** False if the episode was still open, or the export lacks its end. */
+  ended: boolean;
   histories: number;
   commits: Notch[];
   reruns?: Rerun[];
@@ -55,44 +57,42 @@ function checkContents(sums: Sums, inventory: Inventory, histories: Set<string>)
   return problems;
 }
 
-async function frozenOf(folder: Folder): Promise<Frozen> {
-  for await (const step of folder.steps()) {
-    if (step.kind === 'activity' && step.name === 'freeze')
-      return readFrozen(folder.blobs, step.result.terms.charter.frozen);
-  }
-  throw new Error('No history shows the start of the episode.');
-}
-
 async function examine(folder: Folder, sums: Sums, { env, beforeReplay }: CheckOptions) {
   const { id, head } = folder.manifest;
-  const [frozen, objects] = await Promise.all([frozenOf(folder), folder.unbundle(env)]);
+  const frozen = await folder.frozen();
+  const objects = await folder.unbundle(env);
   if (frozen.id !== id || frozen.base.commit !== objects.base.commit || frozen.base.tree !== objects.base.tree)
     throw new Error('The histories and the commits are not of one episode.');
-  await objects.git(['rev-list', '--objects', '--quiet', head]);
   const branch = await readLog(objects, head);
   const inventory = new Inventory(folder.blobs);
   for (const commit of branch) inventory.takeCommit(commit);
+  const links = new Links(id);
   const ratchet = new Ratchet(frozen, folder.blobs, branch);
 
-  const histories = new Set<string>();
-  async function* readAll(): AsyncGenerator<Recorded> {
+  // One pass serves every check, at the pace of the replay.
+  async function* histories() {
     for await (const step of folder.steps()) {
       if (step.kind === 'history') {
-        if (histories.has(paths.history(step.run))) throw new Error(`The run ${step.run.runId} is named twice.`);
-        histories.add(paths.history(step.run));
+        links.take(step);
         yield { workflowId: step.run.workflowId, history: step.history };
-      } else await Promise.all([inventory.take(step), ratchet.take(step)]);
+      } else {
+        await inventory.take(step);
+        await ratchet.take(step);
+      }
     }
   }
   beforeReplay?.();
-  const unreplayed = await replay(readAll());
+  const unreplayed = await replay(histories());
   ratchet.finish();
-  return {
-    frozen,
-    ratchet,
-    account: { id, head, histories: histories.size, commits: ratchet.notches },
-    problems: [...checkContents(sums, inventory, histories), ...unreplayed, ...ratchet.problems],
-  };
+  const problems = [
+    ...checkContents(sums, inventory, links.files),
+    ...(await checkCommits(objects, head, inventory.candidates, folder.bundle)),
+    ...links.problems,
+    ...unreplayed,
+    ...ratchet.problems,
+  ];
+  const account = { id, head, ended: links.ended, histories: links.files.size, commits: ratchet.notches };
+  return { frozen, ratchet, account, problems };
 }
 
 async function checkAccount(path: string, home: string, sums: Sums, options: CheckOptions) {

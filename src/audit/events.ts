@@ -28,9 +28,17 @@ type Outcome = { kind: 'workflow' } & (
 /** What happened in an episode: a finished activity or workflow, or a signal or update. */
 export type Event = Call | Outcome | { kind: 'signal'; name: string; input: unknown };
 
-export type Step = Event | { kind: 'history'; run: Run; history: History };
+export interface Recorded {
+  run: Run;
+  history: History;
+}
 
-export type ReadHistory = (run: Run) => Promise<History>;
+export type Step = Event | ({ kind: 'history' } & Recorded);
+
+/** Reads a few runs side by side. */
+export type ReadRuns = (runs: Run[]) => Promise<Recorded[]>;
+
+const RUNS_AT_ONCE = 8;
 
 /** Pawl's workflows and activities take one argument. Anyone can send a signal, so one may hold no JSON at all. */
 function firstOf(holder: { payloads?: Payload[] | null } | null | undefined): unknown {
@@ -50,8 +58,22 @@ export function startOf({ events }: History) {
   };
 }
 
-async function* stepsOf(read: ReadHistory, history: History): AsyncGenerator<Step> {
+function childOf(event: NonNullable<History['events']>[number]): Run | undefined {
+  const child = event.childWorkflowExecutionStartedEventAttributes?.workflowExecution;
+  return child ? { workflowId: `${child.workflowId}`, runId: `${child.runId}` } : undefined;
+}
+
+async function* readInBatches(read: ReadRuns, runs: Run[]): AsyncGenerator<Recorded, void> {
+  for (let start = 0; start < runs.length; start += RUNS_AT_ONCE)
+    yield* await read(runs.slice(start, start + RUNS_AT_ONCE));
+}
+
+async function* stepsOf(read: ReadRuns, history: History): AsyncGenerator<Step> {
   const events = history.events ?? [];
+  const children = readInBatches(
+    read,
+    events.flatMap((event) => childOf(event) ?? []),
+  );
   for (const event of events) {
     const activity = event.activityTaskCompletedEventAttributes;
     if (activity) {
@@ -63,25 +85,31 @@ async function* stepsOf(read: ReadHistory, history: History): AsyncGenerator<Ste
     if (signal) yield { kind: 'signal', name: `${signal.signalName}`, input: firstOf(signal.input) };
     const update = event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest?.input;
     if (update) yield { kind: 'signal', name: `${update.name}`, input: firstOf(update.args) };
-    const child = event.childWorkflowExecutionStartedEventAttributes?.workflowExecution;
-    if (child) yield* walk(read, [{ workflowId: `${child.workflowId}`, runId: `${child.runId}` }]);
+    if (childOf(event)) yield* stepsFrom(read, (await children.next()).value as Recorded);
     const completed = event.workflowExecutionCompletedEventAttributes;
     if (completed) yield { kind: 'workflow', ...startOf(history), result: firstOf(completed.result) } as Outcome;
   }
 }
 
+async function readNext(read: ReadRuns, { run, history }: Recorded): Promise<Recorded | undefined> {
+  const runId = history.events?.at(-1)?.workflowExecutionContinuedAsNewEventAttributes?.newExecutionRunId;
+  return runId ? (await read([{ ...run, runId }]))[0] : undefined;
+}
+
+/** One run, and those that it continued as. */
+async function* stepsFrom(read: ReadRuns, first: Recorded): AsyncGenerator<Step> {
+  for (let recorded: Recorded | undefined = first; recorded; recorded = await readNext(read, recorded)) {
+    yield { kind: 'history', ...recorded };
+    yield* stepsOf(read, recorded.history);
+  }
+}
+
 /**
- * All that happened in these runs, in the runs that they continued as, and in their descendants. A child comes whole
- * at the point where it started, so only one history for each level is in memory.
+ * All that happened in these runs of an episode, in the runs that they continued as, and in their descendants. A child
+ * comes whole at the point where it started, so only a few histories for each level are in memory.
  */
-export async function* walk(read: ReadHistory, firstRuns: Run[]): AsyncGenerator<Step> {
-  for (const first of firstRuns) {
-    for (let runId: string | null | undefined = first.runId; runId; ) {
-      const run: Run = { workflowId: first.workflowId, runId };
-      const history = await read(run);
-      yield { kind: 'history', run, history };
-      yield* stepsOf(read, history);
-      runId = history.events?.at(-1)?.workflowExecutionContinuedAsNewEventAttributes?.newExecutionRunId;
-    }
+export async function* walk(read: ReadRuns, workflowId: string, runIds: string[]): AsyncGenerator<Step> {
+  for (const runId of runIds) {
+    for (const first of await read([{ workflowId, runId }])) yield* stepsFrom(read, first);
   }
 }

@@ -1,12 +1,13 @@
 import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { type Client, isGrpcServiceError } from '@temporalio/client';
-import { type History, historyToJSON } from '@temporalio/common/proto-utils';
+import { historyToJSON } from '@temporalio/common/proto-utils';
+import pMap from 'p-map';
 import { BadInput } from '../domain/errors.js';
 import { FORMAT } from '../domain/frozen.js';
 import type { BlobHash, CommitHash } from '../domain/hashes.js';
 import { type Origin, readFrozen } from '../episode/stored.js';
-import { namesIn, writeFiles } from '../git/files.js';
+import { namesIn } from '../git/files.js';
 import { Repository } from '../git/index.js';
 import { Repositories } from '../git/repositories.js';
 import { packagePath } from '../paths.js';
@@ -14,9 +15,10 @@ import type { Places } from '../runtime/places.js';
 import { Blobs } from '../store/blobs.js';
 import { keys } from '../store/keys.js';
 import { getJson, type Store } from '../store/store.js';
-import { type Run, startOf, walk } from './events.js';
+import { writeCommits } from './commits.js';
+import { type Recorded, type Run, startOf, walk } from './events.js';
 import { Inventory } from './inventory.js';
-import { type Manifest, paths } from './layout.js';
+import { FILES_AT_ONCE, type Manifest, paths } from './layout.js';
 import { seal } from './seal.js';
 
 const NOT_FOUND = 5;
@@ -42,15 +44,21 @@ function isNotFound(error: unknown): boolean {
   return error instanceof Error && isNotFound(error.cause);
 }
 
-async function fetchHistory(source: Source, { workflowId, runId }: Run): Promise<History> {
+/** With no run id, it gives the latest run. */
+async function fetchRun(client: Client, run: Run): Promise<Recorded> {
   try {
-    return await source.ask((client) => client.workflow.getHandle(workflowId, runId || undefined).fetchHistory());
+    return { run, history: await client.workflow.getHandle(run.workflowId, run.runId || undefined).fetchHistory() };
   } catch (error) {
     if (!isNotFound(error)) throw error;
     throw new BadInput(
-      `The server has no history of ${workflowId}. Use the server that ran the episode; its namespace's retention must outlast the episode.`,
+      `The server has no history of ${run.workflowId}. Use the server that ran the episode; its namespace's retention must outlast the episode.`,
     );
   }
+}
+
+/** One call of `ask` at a time, since it may have to replace the server. */
+function fetchRuns(source: Source, runs: Run[]): Promise<Recorded[]> {
+  return source.ask((client) => Promise.all(runs.map((run) => fetchRun(client, run))));
 }
 
 /** An extension is a new start of the same id, with no link from the run before. A start that was refused is left out. */
@@ -60,11 +68,13 @@ async function firstRunsOf(source: Source, workflowId: string, origin: Origin): 
     for await (const { runId } of client.workflow.list({ query: `WorkflowId = "${workflowId}"` })) runIds.push(runId);
     return runIds;
   });
+  const historyOf = async (runId: string) =>
+    (await source.ask((client) => fetchRun(client, { workflowId, runId }))).history;
   const extensions = new Map<string, number>();
   // The list lags a little, so the latest run is asked for too.
-  const latest = startOf(await fetchHistory(source, { workflowId, runId: '' })).firstRunId;
+  const latest = startOf(await historyOf('')).firstRunId;
   for (const runId of new Set([...listed, `${latest}`])) {
-    const history = await fetchHistory(source, { workflowId, runId });
+    const history = await historyOf(runId);
     const { input, firstRunId } = startOf(history);
     const { seconds, nanos } = history.events?.[0]?.eventTime ?? {};
     const isExtension = input instanceof Object && 'extend' in input && !('goal' in input);
@@ -73,45 +83,44 @@ async function firstRunsOf(source: Source, workflowId: string, origin: Origin): 
   return [origin.runId, ...[...extensions].sort(([, a], [, b]) => a - b).map(([runId]) => runId)];
 }
 
-/** The branch, and a commit on the base for each other candidate, so that every record has its tree. */
-async function writeCommits(source: Source, blobs: Blobs, origin: Origin, inventory: Inventory, folder: string) {
-  const { id, base, spec } = await readFrozen(blobs, origin.frozen);
-  const repositories = new Repositories(source.home, source.store, blobs, source.env);
-  const repository = new Repository(await repositories.open(id, base), spec);
-  const head = inventory.head ?? base.commit;
-  const branch = await repository.log(head);
-  const onBranch = new Set([base.tree, ...branch.map(({ tree }) => tree)]);
-  const others: CommitHash[] = [];
-  for (const [tree, message] of inventory.candidates) {
-    if (!onBranch.has(tree)) others.push(await repository.commit({ tree, parents: [base.commit], message, timeMs: 0 }));
+async function writeHistories(source: Source, id: string, runs: string[], inventory: Inventory, folder: string) {
+  await mkdir(join(folder, paths.histories));
+  let count = 0;
+  for await (const step of walk((some) => fetchRuns(source, some), id, runs)) {
+    if (step.kind !== 'history') await inventory.take(step);
+    else {
+      await writeFile(join(folder, paths.history(step.run)), historyToJSON(step.history));
+      count++;
+    }
   }
-  await repository.bundle(join(folder, paths.bundle), [...others, head]);
-  for (const commit of branch) inventory.takeCommit(commit);
-  return { head, commits: branch.length };
+  return count;
+}
+
+async function writeBlobs(blobs: Blobs, { files }: Inventory, folder: string): Promise<number> {
+  for (const under of new Set([...files.keys()].map(dirname))) await mkdir(join(folder, under), { recursive: true });
+  await pMap(files, ([path, hash]) => blobs.download(hash, join(folder, path)), { concurrency: FILES_AT_ONCE });
+  return new Set(files.values()).size;
 }
 
 async function fill(source: Source, id: string, origin: Origin, folder: string): Promise<Omit<Exported, 'folder'>> {
-  const blobs = new Blobs(source.store);
+  const { home, store, env } = source;
+  const blobs = new Blobs(store);
   const inventory = new Inventory(blobs);
   const runs = await firstRunsOf(source, id, origin);
-  const firstRuns = runs.map((runId) => ({ workflowId: id, runId }));
-  let histories = 0;
-  for await (const step of walk((run) => fetchHistory(source, run), firstRuns)) {
-    if (step.kind !== 'history') await inventory.take(step);
-    else {
-      await writeFiles(folder, { [paths.history(step.run)]: historyToJSON(step.history) });
-      histories++;
-    }
-  }
-  const { head, commits } = await writeCommits(source, blobs, origin, inventory, folder);
-  for (const [path, hash] of inventory.files) {
-    await mkdir(dirname(join(folder, path)), { recursive: true });
-    await blobs.download(hash, join(folder, path));
-  }
+  const histories = await writeHistories(source, id, runs, inventory, folder);
+
+  const { base, spec } = await readFrozen(blobs, origin.frozen);
+  const repository = new Repository(await new Repositories(home, store, blobs, env).open(id, base), spec);
+  const head = inventory.head ?? base.commit;
+  const branch = await repository.log(head);
+  await writeCommits(repository, { base, head, branch }, inventory.candidates, join(folder, paths.bundle));
+  for (const commit of branch) inventory.takeCommit(commit);
+  const counts = { histories, blobs: await writeBlobs(blobs, inventory, folder), commits: branch.length };
+
   const { version } = JSON.parse(await readFile(packagePath('package.json'), 'utf8'));
   const manifest: Manifest = { format: FORMAT, pawl: version, id, runs, head };
   await writeFile(join(folder, paths.manifest), `${JSON.stringify(manifest, null, 2)}\n`);
-  return { id, digest: await seal(folder), head, histories, blobs: new Set(inventory.files.values()).size, commits };
+  return { id, digest: await seal(folder), head, ...counts };
 }
 
 /** Writes an episode's audit log, as far as it has got, to a new folder. The folder appears whole or not at all. */
@@ -131,6 +140,7 @@ export async function exportEpisode(source: Source, id: string, folder: string):
     await rename(partial, folder);
     return { ...exported, folder };
   } finally {
-    await rm(partial, { recursive: true, force: true });
+    // After a failure, other files may still be on their way in.
+    await rm(partial, { recursive: true, force: true, maxRetries: 3 });
   }
 }

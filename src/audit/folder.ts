@@ -1,10 +1,14 @@
-import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { historyFromJSON } from '@temporalio/common/proto-utils';
-import { inCurrentFormat } from '../episode/stored.js';
+import { BadInput } from '../domain/errors.js';
+import type { Frozen } from '../domain/frozen.js';
+import type { BlobHash } from '../domain/hashes.js';
+import { inCurrentFormat, readFrozen } from '../episode/stored.js';
+import type { Objects } from '../git/objects.js';
 import { Repositories } from '../git/repositories.js';
 import { Blobs } from '../store/blobs.js';
 import { FolderStore } from '../store/folder.js';
+import { keys } from '../store/keys.js';
 import { type Run, type Step, walk } from './events.js';
 import { type Manifest, manifestSchema, paths } from './layout.js';
 
@@ -26,41 +30,70 @@ class Overlay extends FolderStore {
   }
 }
 
+/** The store's own error would send the reader looking for a worker. */
+class ExportedBlobs extends Blobs {
+  constructor(private readonly files: FolderStore) {
+    super(files);
+  }
+
+  override get(hash: BlobHash) {
+    return fileOf(this.files, keys.blob(hash));
+  }
+}
+
+async function fileOf(files: FolderStore, path: string): Promise<Buffer> {
+  const content = await files.get(path);
+  if (!content) throw new Error(`${path} is missing.`);
+  return content;
+}
+
+async function jsonOf(files: FolderStore, path: string) {
+  return JSON.parse((await fileOf(files, path)).toString());
+}
+
 /** An export, opened as a Pawl home of its own in `home`. Nothing in the export is written to. */
 export class Folder {
   readonly store: FolderStore;
   readonly blobs: Blobs;
+  readonly bundle: string;
 
   static async open(path: string, home: string): Promise<Folder> {
-    const manifest = JSON.parse(await readFile(join(path, paths.manifest), 'utf8'));
-    return new Folder(path, home, manifestSchema.parse(inCurrentFormat({ format: 0, ...manifest })));
+    const files = new FolderStore(path);
+    const manifest = await jsonOf(files, paths.manifest);
+    return new Folder(files, home, manifestSchema.parse(inCurrentFormat({ format: 0, ...manifest })));
   }
 
   private constructor(
-    private readonly path: string,
+    private readonly files: FolderStore,
     readonly home: string,
     readonly manifest: Manifest,
   ) {
-    this.store = new Overlay(join(home, 'store'), new FolderStore(path));
-    this.blobs = new Blobs(this.store);
+    this.store = new Overlay(join(home, 'store'), files);
+    this.blobs = new ExportedBlobs(this.store);
+    this.bundle = join(files.root, paths.bundle);
   }
 
   steps(): AsyncGenerator<Step> {
-    const { id: workflowId, runs } = this.manifest;
-    const read = async (run: Run) =>
-      historyFromJSON(JSON.parse(await readFile(join(this.path, paths.history(run)), 'utf8')));
-    return walk(
-      read,
-      runs.map((runId) => ({ workflowId, runId })),
-    );
+    const read = async (run: Run) => ({ run, history: historyFromJSON(await jsonOf(this.files, paths.history(run))) });
+    return walk((runs) => Promise.all(runs.map(read)), this.manifest.id, this.manifest.runs);
+  }
+
+  async frozen(): Promise<Frozen> {
+    for await (const step of this.steps()) {
+      if (step.kind === 'activity' && step.name === 'freeze')
+        return readFrozen(this.blobs, step.result.terms.charter.frozen);
+    }
+    throw new Error('No history shows the start of the episode.');
   }
 
   /** Git checks the id of every object on the way in. */
-  async unbundle(env: NodeJS.ProcessEnv) {
+  async unbundle(env: NodeJS.ProcessEnv): Promise<Objects> {
     const { id } = this.manifest;
     const repositories = new Repositories(this.home, this.store, this.blobs, env);
-    const repo = await this.blobs.upload(join(this.path, paths.bundle));
-    const { base } = await repositories.importBase({ id, repo, ref: 'HEAD' });
-    return repositories.open(id, base);
+    const repo = await this.blobs.upload(this.bundle);
+    const imported = await repositories.importBase({ id, repo, ref: 'HEAD' }).catch((error) => {
+      throw error instanceof BadInput ? new Error(`${paths.bundle} is not a bundle with a base commit.`) : error;
+    });
+    return repositories.open(id, imported.base);
   }
 }

@@ -3,6 +3,9 @@ import type { CommitHash } from '../domain/hashes.js';
 import { episodeId } from '../domain/spec.js';
 import type { Run } from './events.js';
 
+/** An export has thousands of small files, and each spends most of its time waiting. */
+export const FILES_AT_ONCE = 16;
+
 /** Workflow ids hold names that models chose. */
 const fileName = (text: string) => encodeURIComponent(text).replaceAll('%2F', '+');
 
@@ -11,7 +14,8 @@ export const paths = {
   manifest: 'manifest.json',
   sums: 'SHA256SUMS',
   bundle: 'commits.bundle',
-  history: ({ workflowId, runId }: Run) => `histories/${fileName(`${workflowId}.${runId}`)}.json`,
+  histories: 'histories',
+  history: ({ workflowId, runId }: Run): string => `${paths.histories}/${fileName(`${workflowId}.${runId}`)}.json`,
   round: (round: number) => `rounds/${fileName(String(round).padStart(4, '0'))}.json`,
   record: (commit: CommitHash) => `records/${commit}.json`,
 };

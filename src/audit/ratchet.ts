@@ -1,4 +1,5 @@
-import type { Version } from '../domain/archive.js';
+import { isDeepStrictEqual } from 'node:util';
+import type { RoundArchive, Version } from '../domain/archive.js';
 import type { VerifierPlan } from '../domain/charter.js';
 import type { Amendment } from '../domain/course.js';
 import { describeOutcome } from '../domain/describe.js';
@@ -10,6 +11,7 @@ import { planVerifier } from '../domain/plan.js';
 import type { VerifierRecord } from '../domain/record.js';
 import { beats } from '../domain/retention.js';
 import type { Standing, State } from '../domain/state.js';
+import { awaitsGrade } from '../domain/verification.js';
 import type { LoggedCommit } from '../git/index.js';
 import { type Blobs, hashOf } from '../store/blobs.js';
 import type { Event } from './events.js';
@@ -36,7 +38,7 @@ async function outdoes(record: VerifierRecord, incumbent: VerifierRecord | undef
   const { comparison, samples = [] } = record.evidence;
   if (!objective || !comparison || comparison.against !== incumbent?.tree) return true;
   const { incumbentSamples, incumbentScore } = comparison;
-  const other = { score: incumbentSamples ? incumbentScore : Number(incumbent.score) };
+  const other = { score: incumbentSamples?.length ? incumbentScore : Number(incumbent.score) };
   if (!looksBetter(Number(record.score), other, objective, noise)) return false;
   // A run of the incumbent that gave no score is not on record, and then the pairs cannot be told.
   if (incumbentSamples?.length !== samples.length) return true;
@@ -50,10 +52,12 @@ export class Ratchet {
   readonly problems: string[] = [];
   baseline?: VerifierRecord;
   private readonly plan: VerifierPlan;
-  private readonly testimony = new Testimony();
+  private readonly testimony: Testimony;
   /** The records of the promotions that stand, oldest first. */
   private readonly standing: BlobHash[] = [];
   private last?: Standing;
+  /** Those of the last round. */
+  private versions?: Version[];
 
   /** `branch` is newest first, and is used up. */
   constructor(
@@ -62,6 +66,7 @@ export class Ratchet {
     private readonly branch: LoggedCommit[],
   ) {
     this.plan = planVerifier('verifier', frozen.verifier, frozen.spec);
+    this.testimony = new Testimony(this.plan);
   }
 
   async take(event: Event): Promise<void> {
@@ -71,14 +76,17 @@ export class Ratchet {
     const moves = next.head !== (this.last?.head ?? this.frozen.base.commit);
     if (event.name === 'begin') this.begin(event.input.baseline, moves);
     if (event.name === 'archiveRound') {
+      const { versions } = event.input.closing.harvest;
       this.goOnFrom(event.input.state, next);
-      const winner = event.input.closing.harvest.versions.find(({ fate }) => fate === 'promoted');
+      this.versions = versions;
+      const winner = versions.find(({ fate }) => fate === 'promoted');
       if (moves) await this.promote(next, winner, winner?.record);
     }
     if (event.name === 'amend') {
       this.goOnFrom(event.input.standing.state, next);
-      if (moves) await this.amend(next, event.input.amendment, event.input.standing.state);
+      await this.amend(next, event.input.amendment, event.input.standing.state, moves);
     }
+    await this.compareArchive(next);
     this.last = next;
   }
 
@@ -93,7 +101,7 @@ export class Ratchet {
       baseline.tree === this.frozen.base.tree &&
       baseline.verifier.id === this.plan.id &&
       this.testimony.showsRecord(baseline) &&
-      (baseline.status !== 'passed' || this.testimony.showsRuns(baseline, this.plan));
+      (baseline.status !== 'passed' || this.testimony.showsPass(baseline));
     if (!isSound) this.problems.push("The baseline is not the base commit's record as the histories show it.");
     this.baseline = baseline;
   }
@@ -102,14 +110,26 @@ export class Ratchet {
     if (state !== this.last?.state) this.problems.push(`Part of the history is missing before round ${round}.`);
   }
 
-  private async amend(next: Standing, amendment: Amendment, state: BlobHash): Promise<void> {
+  /** The archive is what a person reads of a round. */
+  private async compareArchive({ round, archive }: Standing): Promise<void> {
+    const { versions } = await this.blobs.getJson<RoundArchive>(archive);
+    if (this.versions && !isDeepStrictEqual(versions, this.versions))
+      this.problems.push(`The archive of round ${round} has other candidates or records than its history.`);
+  }
+
+  private async amend(next: Standing, amendment: Amendment, state: BlobHash, moves: boolean): Promise<void> {
     if (!this.testimony.showsRequest(amendment))
-      this.problems.push(`No history shows the user's ${amendment.kind} that led to commit ${next.head}.`);
+      this.problems.push(`No history shows the user's ${amendment.kind} after round ${next.round}.`);
     if (amendment.kind === 'grade') {
       const { awaiting } = await this.blobs.getJson<State>(state);
       const version = awaiting.find((each) => each.version.id === amendment.grade.candidate)?.version;
-      return this.promote(next, version, version && applyGrade(this.plan, version.record, amendment.grade));
+      const record = version && applyGrade(this.plan, version.record, amendment.grade);
+      // A grade that wins nothing now still stands if the same tree comes back.
+      if (record) this.testimony.takeGraded(record);
+      if (moves) await this.promote(next, version, record);
+      return;
     }
+    if (!moves) return;
     const wasPromoted = this.standing.pop() !== undefined;
     const restored = wasPromoted ? await this.latest() : undefined;
     const notch = this.commit(next, 'rejection', restored);
@@ -125,8 +145,9 @@ export class Ratchet {
     const latest = await this.latest();
     const incumbent = latest?.status === 'passed' ? latest : undefined;
 
-    if (!testimony.showsRecord(version.record) || !testimony.showsRuns(version.record, plan))
+    if (!testimony.showsRecord(version.record) || !testimony.showsPass(record))
       fault('no history shows the verification that gave its record.');
+    if (awaitsGrade(record)) fault("it lacks a person's grade.");
     if (record.verifier.id !== plan.id) fault("its record is not by the episode's verifier.");
     if (!(await outdoes(record, incumbent, plan)))
       fault(

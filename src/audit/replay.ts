@@ -1,25 +1,33 @@
+import { readFileSync } from 'node:fs';
 import type { History } from '@temporalio/common/proto-utils';
-import { type ReplayWorkerOptions, Worker } from '@temporalio/worker';
+import { Worker } from '@temporalio/worker';
 import { oneLine } from '../domain/text.js';
 import { WORKFLOW_BUNDLE } from '../runtime/worker.js';
 
-export interface Recorded {
+interface Replayable {
   workflowId: string;
   history: History;
 }
 
+type Histories = AsyncIterable<Replayable> | Iterable<Replayable>;
+
 /** A workflow that no worker has taken up has decided nothing yet, and cannot be replayed. */
-async function* withDecisions(histories: AsyncIterable<Recorded> | Iterable<Recorded>): AsyncGenerator<Recorded> {
-  for await (const recorded of histories) {
-    if (recorded.history.events?.some((event) => event.workflowTaskCompletedEventAttributes)) yield recorded;
+async function* withDecisions(histories: Histories): AsyncGenerator<Replayable> {
+  for await (const each of histories) {
+    if (each.history.events?.some((event) => event.workflowTaskCompletedEventAttributes)) yield each;
   }
 }
 
+/**
+ * Temporal captures a stack for every promise of a workflow, to answer a query that nobody asks of a replay. That is
+ * a fifth of its time. The bundle's first line is Temporal's mark, and has to stay first.
+ */
+function bundleWithoutStacks() {
+  return { code: readFileSync(WORKFLOW_BUNDLE.codePath, 'utf8').replace('\n', '\nError.stackTraceLimit = 0;') };
+}
+
 /** Runs the workflows on each history in turn, with no server, and tells of each on which they would decide otherwise. */
-export async function replay(
-  histories: AsyncIterable<Recorded> | Iterable<Recorded>,
-  workflowBundle: ReplayWorkerOptions['workflowBundle'] = WORKFLOW_BUNDLE,
-): Promise<string[]> {
+export async function replay(histories: Histories, workflowBundle = bundleWithoutStacks()): Promise<string[]> {
   const problems: string[] = [];
   for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, withDecisions(histories))) {
     if (error) problems.push(`The history of ${workflowId} does not replay. ${oneLine(error.message, 600)}`);

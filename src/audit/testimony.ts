@@ -1,9 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Verdict } from '../domain/archive.js';
 import type { VerifierPlan } from '../domain/charter.js';
 import type { Amendment } from '../domain/course.js';
+import { combineGrades } from '../domain/grading.js';
 import type { TreeHash } from '../domain/hashes.js';
-import type { VerifierRecord } from '../domain/record.js';
+import { estimate } from '../domain/noise.js';
+import type { StageResult, VerifierRecord } from '../domain/record.js';
 import { SIGNALS } from '../domain/signals.js';
+import { scoringStage } from '../domain/verification.js';
 import { hashOf } from '../store/blobs.js';
+import type { AgentInput } from '../workflows/agent.js';
+import type { VerifyInput, VerifyResult } from '../workflows/verify.js';
 import type { Event } from './events.js';
 
 const digestOf = (fact: unknown[]) => hashOf(JSON.stringify(fact));
@@ -11,41 +18,43 @@ const digestOf = (fact: unknown[]) => hashOf(JSON.stringify(fact));
 /** What the histories have shown so far. It keeps a hash of each fact, so a long episode takes little memory. */
 export class Testimony {
   private readonly facts = new Set<string>();
+  /** Of the graders of the open verification, in order. */
+  private readonly verdicts: (Verdict | undefined)[] = [];
+
+  constructor(private readonly plan: VerifierPlan) {}
 
   take(event: Event): void {
     if (event.kind === 'signal') this.takeSignal(event.name, event.input);
-    else if (event.name === 'runStage') {
-      const { verifier, index, tree } = event.input;
-      this.add('run', verifier, index, tree, event.result);
-      if (event.result.status === 'passed') this.add('sample', verifier, index, tree, event.result.score);
-    } else if (event.name === 'verify' && event.result.finished) this.add('record', event.result.record);
-    else if (event.name === 'agent' && event.result.verdict?.verdict === 'approve') {
-      // A reviewer that the orchestrator dispatched stops when the round closes, and only advises.
-      if (event.input.role === 'reviewer' && event.input.stopsAt === 'halted')
-        this.add('approval', event.input.copy.tree);
+    else if (event.name === 'agent') this.takeVerdict(event.input, event.result.verdict);
+    else if (event.name === 'verify') this.takeVerification(event.input, event.result);
+    else if (event.name === 'runStage' && event.input.verifier === this.plan.name) {
+      const { index, tree } = event.input;
+      this.add('run', index, tree, event.result);
+      if (event.result.status === 'passed') this.add('sample', index, tree, event.result.score);
     }
+  }
+
+  /** `record` is a version's, completed by a grade that the user gave. */
+  takeGraded({ tree, stages }: VerifierRecord): void {
+    this.takeJudgement(stages.length - 1, tree, stages.at(-1));
   }
 
   showsRecord(record: VerifierRecord): boolean {
     return this.has('record', record);
   }
 
-  /** Replay does not compare what a workflow returned, so a passing record is traced to the runs that it came from. */
-  showsRuns({ tree, stages, score, evidence }: VerifierRecord, plan: VerifierPlan): boolean {
-    const ran = plan.stages.every(
-      ({ judge }, index) => judge !== 'code' || this.has('run', plan.name, index, tree, stages[index]),
-    );
-    if (!ran || score === undefined || plan.stages[plan.scoring]?.judge !== 'code') return ran;
-    const gave = (measured: TreeHash, samples: number[], summary: number) =>
-      samples.every((sample) => this.has('sample', plan.name, plan.scoring, measured, sample)) &&
-      Math.min(...samples) <= summary &&
-      summary <= Math.max(...samples);
-    const { samples = [score], comparison } = evidence;
-    return (
-      gave(tree, samples, score) &&
-      (!comparison?.incumbentSamples?.length ||
-        gave(comparison.against, comparison.incumbentSamples, comparison.incumbentScore))
-    );
+  /**
+   * Replay does not compare what a workflow returned, so a passing record is traced to the runs, graders and grades
+   * that it came from. A person's grade may still be missing.
+   */
+  showsPass(record: VerifierRecord): boolean {
+    const { tree, stages } = record;
+    const isShown = this.plan.stages.every(({ judge }, index) => {
+      const stage = stages[index];
+      if (stage?.status !== 'passed') return judge === 'person' && stage?.status === 'not-run';
+      return judge === 'code' ? this.has('run', index, tree, stage) : this.has('judged', index, tree, stage.score);
+    });
+    return isShown && this.showsScore(record);
   }
 
   showsApproval(tree: TreeHash): boolean {
@@ -57,6 +66,44 @@ export class Testimony {
     if (amendment.kind === 'reject') return this.has('reject', amendment.reason);
     const { candidate, passed, score } = amendment.grade;
     return [candidate, candidate.split('/')[1]].some((name) => this.has('grade', name, passed, score));
+  }
+
+  private showsScore({ tree, stages, score, evidence }: VerifierRecord): boolean {
+    const { scoring } = this.plan;
+    if (score === undefined) return true;
+    const { samples = [score], interval, comparison } = evidence;
+    if (scoringStage(this.plan).judge !== 'code') return score === stages[scoring]?.score && !interval && !comparison;
+    const gave = (measured: TreeHash, scores: number[], summary: number) =>
+      scores.every((sample) => this.has('sample', scoring, measured, sample)) &&
+      Math.min(...scores) <= summary &&
+      summary <= Math.max(...scores);
+    return (
+      gave(tree, samples, score) &&
+      (!interval || isDeepStrictEqual(interval, estimate(samples).interval)) &&
+      (!comparison?.incumbentSamples?.length ||
+        gave(comparison.against, comparison.incumbentSamples, comparison.incumbentScore))
+    );
+  }
+
+  private takeVerdict({ role, stopsAt, copy }: AgentInput, verdict: Verdict | undefined): void {
+    // An agent that the orchestrator dispatched stops when the round closes, and only advises.
+    if (stopsAt !== 'halted') return;
+    if (role === 'grader') this.verdicts.push(verdict);
+    if (role === 'reviewer' && verdict?.verdict === 'approve') this.add('approval', copy.tree);
+  }
+
+  private takeVerification({ plan, tree }: VerifyInput, { finished, record }: VerifyResult): void {
+    const verdicts = this.verdicts.splice(0);
+    if (!finished || plan.name !== this.plan.name) return;
+    this.add('record', record);
+    for (const [index, stage] of this.plan.stages.entries()) {
+      const { panel } = stage;
+      if (panel) this.takeJudgement(index, tree, combineGrades(stage, panel, verdicts.splice(0, panel.graders)));
+    }
+  }
+
+  private takeJudgement(index: number, tree: TreeHash, result: StageResult | undefined): void {
+    if (result?.status === 'passed') this.add('judged', index, tree, result.score);
   }
 
   private takeSignal(name: string, input: unknown): void {

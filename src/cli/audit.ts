@@ -80,7 +80,7 @@ async function check(places: Places, folder: string, { digest, rerun, trust = fa
     beforeReplay: installRuntime,
     rerun: rerun ? { trust, signal: abortOnShutdown() } : undefined,
   });
-  print(checkScreen(result), json ? process.stderr : process.stdout);
+  print(checkScreen(result, digest !== undefined), json ? process.stderr : process.stdout);
   if (json) printJson(result);
   process.exitCode = result.passed ? 0 : 1;
 }
@@ -101,7 +101,8 @@ function firstOf(lines: Line[]): Line[] {
   return more > 0 ? [...lines.slice(0, MAX_SHOWN), `and ${more} more; --json has them all`] : lines;
 }
 
-function checkScreen({ passed, id, digest, histories = 0, commits = [], reruns = [], problems }: Audit): Line[] {
+function checkScreen(audit: Audit, hadDigest: boolean): Line[] {
+  const { passed, id, digest, head, ended, histories = 0, commits = [], reruns = [], problems } = audit;
   const branch = commits.map(({ commit, cause, candidate = '', score }) => [
     commit.slice(0, 10),
     `${candidate}${cause === 'rejection' ? ' rejected' : ''}`,
@@ -112,9 +113,14 @@ function checkScreen({ passed, id, digest, histories = 0, commits = [], reruns =
     styled(RERUN_STYLES[outcome], outcome),
     detail,
   ]);
-  const holds = `${id} holds: every file is intact, ${historyCount(histories)} replayed, and each commit has its evidence.`;
+  const holds = `${id} holds: every file fits its hash, ${historyCount(histories)} replayed, and each commit has its evidence.`;
   return [
-    ...field('Digest', digest),
+    ...field(
+      'Digest',
+      digest,
+      passed && !hadDigest && 'Only --digest, with the one kept from the export, rules out a rewrite.',
+    ),
+    ...field('Head', head, ended === false && styled('yellow', "The log does not reach the episode's end.")),
     ...field('Branch', ...firstOf(table(branch.toReversed()))),
     ...field('Run again', ...table(rerun.toReversed())),
     ...field('Problem', ...firstOf(problems)),

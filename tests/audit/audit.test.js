@@ -13,7 +13,18 @@ import { useEpisodes } from '../support/episode.js';
 import { clearedEnv } from '../support/programs.js';
 import { git, temporaryFolder, writeFiles } from '../support/repository.js';
 import { build, gate, play, runBrief, SCORED, setValue } from '../support/scripts.js';
-import { again, check, copyOf, editJson, exportFrom, historyFile, problemsOfForgery } from './support.js';
+import { openBundle, rewriteAll } from './forge.js';
+import {
+  again,
+  check,
+  copyOf,
+  editJson,
+  exportFrom,
+  forgery,
+  historyFile,
+  problemsOfForgery,
+  swap,
+} from './support.js';
 
 const pawl = useEpisodes();
 const filesIn = (folder) =>
@@ -63,6 +74,7 @@ describe('an export', () => {
     expect(await check(folder, { digest, ...again() })).toMatchObject({
       problems: [],
       passed: true,
+      ended: true,
       commits: [
         { cause: 'promotion', candidate: 'r1/up', score: 2 },
         { cause: 'promotion', candidate: 'r2/up', score: 3 },
@@ -81,7 +93,7 @@ describe('an export', () => {
     await held.reached;
     const { folder } = await exportFrom(pawl, episode.id);
     held.open();
-    expect(await check(folder)).toMatchObject({ problems: [], commits: [{ candidate: 'r1/up' }] });
+    expect(await check(folder)).toMatchObject({ problems: [], ended: false, commits: [{ candidate: 'r1/up' }] });
     await episode.ended();
   });
 });
@@ -115,9 +127,10 @@ describe('damage is found:', () => {
     ]);
   });
 
-  test('a folder that is not the one whose digest was kept', async () => {
-    const { folder } = await eventful();
-    expect((await check(folder, { digest: hashOf('') })).problems).toEqual([expect.stringContaining('digest is not')]);
+  test('two files that were swapped', async () => {
+    const copy = copyOf((await eventful()).folder);
+    swap(join(copy, 'rounds/0001.json'), join(copy, 'rounds/0002.json'));
+    expect((await check(copy)).problems).toEqual(['rounds/0001.json has changed.', 'rounds/0002.json has changed.']);
   });
 });
 
@@ -143,9 +156,42 @@ describe('with a list of hashes that was made to fit, it still finds', () => {
     expect(problems).toContain('(r3/up): no history shows the verification');
   });
 
-  test('a missing history', async () => {
-    const remove = (copy) => rmSync(historyFile(copy, 'steered/round-0/verify-baseline'));
-    expect(await problemsOfForgery((await eventful()).folder, remove)).toMatch(/not hold together.*verify-baseline/);
+  test('histories that were swapped, cut short or given another input', async () => {
+    const problems = await problemsOfForgery((await eventful()).folder, (copy) => {
+      swap(historyFile(copy, 'steered/round-1/builder-2'), historyFile(copy, 'steered/round-2/builder-1'));
+      editJson(historyFile(copy, 'steered/round-1/verify-broken'), ({ events }) => events.splice(1));
+      editJson(historyFile(copy, 'steered/round-2/review-up'), ({ events }) => {
+        const [payload] = events[0].workflowExecutionStartedEventAttributes.input.payloads;
+        payload.data = btoa(atob(payload.data).replace('"usd":', '"usd":1'));
+      });
+    });
+    expect(problems).toMatch(/round-1\+builder-2.* is the history of another run/);
+    expect(problems).toMatch(/verify-broken.* does not end in the result that its parent got/);
+    expect(problems).toMatch(/review-up.* does not start from the input that it was given/);
+  });
+
+  test('a bundle whose clone is another commit, or that lacks a candidate', async () => {
+    const { folder, head, final } = await eventful();
+    const problems = await problemsOfForgery(folder, (copy) =>
+      openBundle(copy).save((refs) =>
+        refs.replace(`${head} HEAD`, `${final.setting.baseCommit} HEAD`).replace(/\n.*commit-1$/m, ''),
+      ),
+    );
+    expect(problems).toContain(`A clone of commits.bundle would not give commit ${head}.`);
+    expect(problems).toContain('commits.bundle lacks part of a candidate.');
+  });
+
+  test.for([
+    ['history', (copy) => historyFile(copy, 'steered/round-0/verify-baseline'), /verify-baseline.* is missing\.$/],
+    ['blob', (copy, final) => join(copy, keys.blob(final.setting.frozen)), /blobs\/.* is missing\.$/],
+  ])('a missing %s', async ([, fileIn, problem]) => {
+    const { folder, final } = await eventful();
+    expect(await problemsOfForgery(folder, (copy) => rmSync(fileIn(copy, final)))).toMatch(problem);
+  });
+
+  test('a bundle that is none', async () => {
+    const spoil = (copy) => writeFiles(copy, { 'commits.bundle': 'Not a bundle' });
+    expect(await problemsOfForgery((await eventful()).folder, spoil)).toContain('commits.bundle is not a bundle');
   });
 
   test('an extension that was left out', async () => {
@@ -153,6 +199,29 @@ describe('with a list of hashes that was made to fit, it still finds', () => {
     const problems = await problemsOfForgery((await eventful()).folder, omit);
     expect(problems).toContain('Part of the history is missing before round 4.');
     expect(problems).toContain('is on the branch, but in no history');
+  });
+});
+
+describe('a forged promotion whose hashes were all recomputed', () => {
+  test('is found if its archive tells another story than its history', async () => {
+    const flatter = (text) => (text.includes('"retired":') ? text.replaceAll('"score":5', '"score":50') : text);
+    expect(await problemsOfForgery((await eventful()).folder, (copy) => rewriteAll(copy, flatter))).toBe(
+      'The archive of round 3 has other candidates or records than its history.',
+    );
+  });
+
+  test('holds if it is consistent, but not against the digest or a new run of the verifier', async () => {
+    const { folder, digest, final } = await eventful();
+    const copy = await forgery(folder, (copy) => {
+      const bundle = openBundle(copy);
+      const { tree } = final.incumbent.record;
+      const value = bundle.git(['hash-object', '-w', '--stdin'], '4\n').trim();
+      const other = bundle.git(['mktree'], bundle.git(['ls-tree', tree]).replace(/\w+(?=\tvalue.txt)/, value));
+      rewriteAll(copy, (text) => text.replaceAll(tree, other.trim()), bundle);
+    });
+    expect((await check(copy, { digest })).problems).toEqual([expect.stringContaining('digest is not')]);
+    // The verifier runs only once all else holds.
+    expect((await check(copy, again())).problems).toEqual([expect.stringContaining('It scores 4; the record says 5.')]);
   });
 });
 
@@ -166,6 +235,8 @@ describe('the ratchet refuses', () => {
     const frozen = await readFrozen(pawl.host.blobs, final.setting.frozen);
     return { events, frozen, branch: await readLog(await folder.unbundle(clearedEnv()), head) };
   }
+  const inEvents = (edit) => (facts) =>
+    Object.assign(facts, { events: JSON.parse(edit(JSON.stringify(facts.events))) });
   const without = (name) => (facts) => Object.assign(facts, { events: facts.events.filter((e) => e.name !== name) });
 
   test.for([
@@ -195,6 +266,16 @@ describe('the ratchet refuses', () => {
       ({ frozen }) => Object.assign(frozen.verifier, { id: 'other' }),
       "episode's verifier",
     ],
+    [
+      'a record that passed although its stage did not',
+      inEvents((text) => text.replace(/"passed"(?=[^{}]*"privateLog":)/g, '"failed"')),
+      'no history shows the verification',
+    ],
+    [
+      'an interval that its samples do not give',
+      inEvents((text) => text.replaceAll('"samples":[5,5]', '"samples":[5,5],"interval":[9,9]')),
+      'no history shows the verification',
+    ],
     ['a record that no workflow returned', without('verify'), 'no history shows the verification'],
     ['a winner that no reviewer approved', without('agent'), "reviewer's approval"],
     ['a rejection that nobody sent', without('reject'), "the user's reject"],
@@ -208,7 +289,7 @@ describe('the ratchet refuses', () => {
   });
 });
 
-test("a promotion by a person's grade holds only with that grade in the history", async () => {
+test("a promotion by grades holds only with the person's and the graders' in the history", async () => {
   const { folder } = await exportFrom(pawl, (await graded(pawl)).id);
   expect(await check(folder)).toMatchObject({ problems: [], commits: [{ candidate: 'r1/fine', score: 5 }] });
 
@@ -219,6 +300,11 @@ test("a promotion by a person's grade holds only with that grade in the history"
       payload.data = btoa(JSON.stringify({ candidate: 'fine', passed: false }));
     });
   expect(await problemsOfForgery(folder, fail)).toContain("No history shows the user's grade");
+
+  const sour = (text) => text.replaceAll('"reason":"Clear.","score":5', '"reason":"Clear.","score":0');
+  expect(await problemsOfForgery(folder, (copy) => rewriteAll(copy, sour))).toContain(
+    'no history shows the verification',
+  );
 });
 
 describe('running the verifier again', () => {

@@ -24,12 +24,22 @@ export function copyOf(folder) {
   return copy;
 }
 
-/** The problems of a copy that was changed by someone who then made its list of hashes fit. */
-export async function problemsOfForgery(folder, change) {
+/** A copy that was changed by someone who then made its list of hashes fit. */
+export async function forgery(folder, change) {
   const copy = copyOf(folder);
   await change(copy);
   await seal(copy);
-  return (await check(copy)).problems.join('\n');
+  return copy;
+}
+
+export async function problemsOfForgery(folder, change) {
+  return (await check(await forgery(folder, change))).problems.join('\n');
+}
+
+export function swap(one, other) {
+  const content = readFileSync(one);
+  cpSync(other, one);
+  writeFileSync(other, content);
 }
 
 export function historyFile(folder, workflowId) {
