@@ -21,7 +21,7 @@ function resultOf({ candidate }: Place): string {
   const { score } = candidate.record;
   const { tone, word } = fateOf(candidate);
   if (score === undefined) return candidate.id === 'base' ? candidate.record.status : word;
-  return `${shortScore(score)}${tone === 'warn' || tone === 'bad' ? ` ${word}` : ''}`;
+  return `${shortScore(score)}${tone === 'warn' || tone === 'bad' ? `, ${word}` : ''}`;
 }
 
 export function family({ candidates, status }: Story): Section | undefined {
@@ -90,10 +90,9 @@ export function family({ candidates, status }: Story): Section | undefined {
       ),
     ],
   });
-  const isLong = sides + columns * columnPx > 2 * PAGE_PX;
   return {
     title: 'Family tree',
     note: `What each candidate was built from.${incumbent ? ' The coloured line leads to the incumbent.' : ''}`,
-    body: html`<figure class="card"><div class="scroll${isLong && ' from-end'}" tabindex="0">${tree}</div></figure>`,
+    body: html`<figure class="card"><div class="scroll from-end" tabindex="0">${tree}</div></figure>`,
   };
 }

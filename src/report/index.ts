@@ -7,6 +7,7 @@ import { files } from './files.js';
 import { finalCheck } from './final-check.js';
 import { Html, html } from './html.js';
 import { masthead } from './masthead.js';
+import { inUtc } from './parts.js';
 import { progress } from './progress.js';
 import { promotions } from './promotions.js';
 import { rounds } from './rounds.js';
@@ -43,7 +44,7 @@ export async function renderReport(status: Status, sources: Sources): Promise<st
         ({ id, title, note, body }) =>
           html`<section id="${id}"><hgroup><h2>${title}</h2><p>${note}</p></hgroup>${body}</section>`,
       )}</main>
-      <footer>As of ${status.updatedAt.slice(0, 16).replace('T', ' ')} UTC. <code>pawl audit ${status.id}</code> exports the whole log.</footer>
+      <footer>As of ${inUtc(status.updatedAt)}. <code>pawl audit ${status.id}</code> exports the whole log.</footer>
     </body>
     </html>
   `.markup;

@@ -2,9 +2,10 @@ import { firstSentence } from '../delivery/description.js';
 import { formatDuration } from '../domain/duration.js';
 import type { Status, StopReason } from '../domain/status.js';
 import { formatUsd, oneLine, plural } from '../domain/text.js';
+import { isOver } from '../runtime/episodes.js';
 import { cacheHitRate } from './cost.js';
 import { type Content, html } from './html.js';
-import { badge, change, facts, fold, scoreOf, type Tone } from './parts.js';
+import { badge, change, facts, fold, inUtc, scoreOf, type Tone } from './parts.js';
 import { findings } from './record.js';
 import type { Story } from './story.js';
 
@@ -44,9 +45,14 @@ function result({ baseline, incumbent, setting }: Status): Content {
 function tiles({ status, candidates, promotions }: Story): Content {
   const { budget, spend, rounds } = status;
   const tried = candidates.filter(({ id }) => id !== 'base').length;
+  const rejected = promotions.filter(({ candidate }) => candidate.rejected !== undefined).length;
   return html`<div class="tiles">${[
     result(status),
-    tile('Promoted', `${promotions.length} of ${tried}`, `in ${plural(rounds, 'round')}`),
+    tile(
+      'Promoted',
+      `${promotions.length} of ${tried}`,
+      `in ${plural(rounds, 'round')}${rejected > 0 ? ` · ${rejected} rejected` : ''}`,
+    ),
     tile(
       'Time',
       formatDuration(budget?.usedMs ?? 0),
@@ -69,8 +75,13 @@ function alerts({ status, rounds }: Story): Content {
     alert('plain', 'The refused baseline', rounds.length === 0 && error && baseline && facts(findings(baseline))),
     alert('warn', 'It is waiting', waiting),
     alert('warn', 'The branch is behind', push?.problem),
-    awaitingGrade.map(({ candidate, ask }) =>
-      alert('warn', `${candidate} awaits your grade`, html`${ask} <code>pawl grade ${id} ${candidate} --pass</code>`),
+    // An episode that is over takes no grade.
+    (isOver(status) ? [] : awaitingGrade).map(({ candidate, ask }) =>
+      alert(
+        'warn',
+        `${candidate} awaits your grade`,
+        html`${ask} <code>pawl grade ${id} ${candidate} --pass</code> or <code>--fail</code>`,
+      ),
     ),
   ];
 }
@@ -90,7 +101,7 @@ export function masthead(story: Story): Content {
     Goal: (title.endsWith('…') || rest.endsWith('…')) && goal,
     Protected: setting?.protected.map((line) => html`<p>${line}</p>`),
     Notices: notices.map(({ text }) => html`<p>${text}</p>`),
-    Started: `${status.startedAt.slice(0, 16).replace('T', ' ')} UTC`,
+    Started: inUtc(status.startedAt),
   });
   return html`<header>
     <p class="eyebrow"><b>Pawl</b><span>${id}</span>${badge(stateOf(status))}</p>

@@ -20,7 +20,7 @@ const FATES: Record<Fate, [Tone, string]> = {
   'not-better': ['plain', 'not better'],
   repeat: ['plain', 'repeat'],
   unfinished: ['plain', 'cut short'],
-  'awaiting-grade': ['warn', 'awaits a grade'],
+  'awaiting-grade': ['warn', 'ungraded'],
   vetoed: ['warn', 'vetoed'],
   failed: ['bad', 'failed'],
 };
@@ -48,6 +48,8 @@ export function scoreOf({ score, status }: Pick<VerifierRecord, 'score' | 'statu
 
 /** Where room is short. */
 export const shortScore = (score: number) => formatScore(Number(score.toPrecision(5)));
+
+export const inUtc = (isoTime: string) => `${isoTime.slice(0, 16).replace('T', ' ')} UTC`;
 
 const percent = (share: number) => `${Number((share * 100).toPrecision(3))}%`;
 

@@ -33,7 +33,7 @@ function between(start: Moment, end: Moment, share: number): Moment {
   return { round: at('round'), usedMs: at('usedMs'), usd: at('usd') };
 }
 
-export function staircaseOf({ status, rounds, candidates }: Story): Staircase {
+export function staircaseOf({ status, rounds, candidates, promotions }: Story): Staircase {
   // Without an objective there are two levels: failing and passing.
   const levelOf = (record: Pick<VerifierRecord, 'status' | 'score'>) =>
     status.setting?.objective ? record.score : Number(record.status === 'passed');
@@ -58,7 +58,9 @@ export function staircaseOf({ status, rounds, candidates }: Story): Staircase {
       });
 
   const byRound = new Map<number, Candidate[]>(rounds.map(({ round }) => [round, []]));
-  for (const candidate of candidates) byRound.get(candidate.round)?.push(candidate);
+  // A grade can promote a candidate rounds after its own.
+  const promotedIn = new Map(promotions.map(({ candidate, round }) => [candidate, round]));
+  for (const candidate of candidates) byRound.get(promotedIn.get(candidate) ?? candidate.round)?.push(candidate);
   const [steps, points]: [Staircase['steps'], Point[]] = [[], []];
   let start: Moment = { round: 0, usedMs: 0, usd: 0 };
   for (const { round, usedMs, spend, changes } of rounds) {

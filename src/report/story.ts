@@ -1,4 +1,4 @@
-import pLimit from 'p-limit';
+import pMap from 'p-map';
 import type { RoundArchive, Version } from '../domain/archive.js';
 import type { Site } from '../domain/frozen.js';
 import type { CommitHash } from '../domain/hashes.js';
@@ -58,10 +58,7 @@ export interface Story {
 
 export const wasPromoted = ({ fate }: { fate: Fate }) => fate === 'promoted';
 
-function mapFewAtOnce<T, R>(items: T[], read: (item: T) => Promise<R>): Promise<R[]> {
-  const limit = pLimit(8);
-  return Promise.all(items.map((item) => limit(read, item)));
-}
+const mapFewAtOnce = <T, R>(items: T[], read: (item: T) => Promise<R>) => pMap(items, read, { concurrency: 8 });
 
 /** A round's archive has the fate as the round ended. A grade or a rejection may have come since. */
 async function candidatesOf(store: Store, id: string, rounds: RoundArchive[]): Promise<Map<string, Candidate>> {

@@ -77,9 +77,9 @@ svg .link { color: color-mix(in srgb, var(--plain) 45%, var(--card)); }
 svg .name { color: var(--ink); font-size: 12.5px; font-weight: 500; }
 svg .heading { font-size: 10.5px; letter-spacing: 0.06em; text-transform: uppercase; }
 .scroll { overflow-x: auto; }
-/* A long tree starts at its latest round, and is laid out only when it comes into view. */
+/* A tree that does not fit starts at its latest round, and is laid out only when it comes into view. */
 .from-end { direction: rtl; content-visibility: auto; contain-intrinsic-height: auto 240px; }
-.from-end > * { direction: ltr; }
+.from-end > * { direction: ltr; margin-right: auto; }
 
 summary { display: flex; align-items: baseline; gap: 10px; cursor: pointer; list-style: none; }
 summary::-webkit-details-marker { display: none; }

@@ -2,6 +2,8 @@ import { parseHTML } from 'linkedom';
 import { expect, test } from 'vitest';
 import { formatUsd } from '../../src/domain/text.js';
 import { renderReport } from '../../src/report/index.js';
+import { anchorOf } from '../../src/report/parts.js';
+import { graded } from '../replay/scenarios.js';
 import { useEpisodes } from '../support/episode.js';
 import { build, endRound, gate, play, SCORED, setValue } from '../support/scripts.js';
 import { eventful, MARKUP } from './eventful.js';
@@ -18,7 +20,9 @@ async function reportOf(status) {
     .filter((id) => !document.getElementById(id));
   expect(broken).toEqual([]);
   expect(markup).not.toMatch(/NaN|undefined|Infinity|\[object/);
-  return { markup, texts, dots: (axis = 0) => texts(`.axis-${axis} .wide title`).sort() };
+  const xOf = (id) =>
+    Number(document.querySelector(`.axis-0 .wide [href="#${anchorOf(id)}"] circle`).getAttribute('cx'));
+  return { markup, texts, xOf, dots: (axis = 0) => texts(`.axis-${axis} .wide title`).sort() };
 }
 
 test('a report tells the whole episode, while it runs and after, and all text stays text', async () => {
@@ -106,7 +110,15 @@ test('a grade and a rejection that came after a round show in its report', async
   const { dots, texts } = await reportOf(await other.ended());
   expect(dots()).toEqual(['base: 1, baseline', 'r1/a: 4, rejected', 'r2/b: 2, promoted']);
   expect(texts('.diff .removed')).toEqual(['-1', '-1']);
+  expect(texts('.tile')[1]).toBe('Promoted2 of 2in 2 rounds · 1 rejected');
   third.open();
+});
+
+test('a winner that was graded a round late stands on its step, and an ended episode asks for no grade', async () => {
+  const { dots, texts, xOf } = await reportOf(await (await graded(pawl)).ended());
+  expect(dots()).toEqual(expect.arrayContaining(['r1/fine: 5, promoted', 'r2/bold: 8, ungraded']));
+  expect(xOf('r1/fine')).toBeGreaterThan(xOf('r2/bold'));
+  expect(texts('.alert')).toEqual([]);
 });
 
 test('a start that was refused has a report that says why', async () => {
