@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { historyFromJSON } from '@temporalio/common/proto-utils';
-import { BadInput } from '../domain/errors.js';
+import { BadInput, messageOf } from '../domain/errors.js';
 import type { Frozen } from '../domain/frozen.js';
 import type { BlobHash } from '../domain/hashes.js';
 import { inCurrentFormat, readFrozen } from '../episode/stored.js';
@@ -47,8 +47,13 @@ async function fileOf(files: FolderStore, path: string): Promise<Buffer> {
   return content;
 }
 
-async function jsonOf(files: FolderStore, path: string) {
-  return JSON.parse((await fileOf(files, path)).toString());
+async function parseFile<T>(files: FolderStore, path: string, parse: (json: object) => T): Promise<T> {
+  const text = (await fileOf(files, path)).toString();
+  try {
+    return parse(JSON.parse(text));
+  } catch (error) {
+    throw error instanceof BadInput ? error : new Error(`${path} cannot be read: ${messageOf(error)}`);
+  }
 }
 
 /** An export, opened as a Pawl home of its own in `home`. Nothing in the export is written to. */
@@ -59,8 +64,8 @@ export class Folder {
 
   static async open(path: string, home: string): Promise<Folder> {
     const files = new FolderStore(path);
-    const manifest = await jsonOf(files, paths.manifest);
-    return new Folder(files, home, manifestSchema.parse(inCurrentFormat({ format: 0, ...manifest })));
+    const parse = (json: object) => manifestSchema.parse(inCurrentFormat({ format: 0, ...json }));
+    return new Folder(files, home, await parseFile(files, paths.manifest, parse));
   }
 
   private constructor(
@@ -74,7 +79,10 @@ export class Folder {
   }
 
   steps(): AsyncGenerator<Step> {
-    const read = async (run: Run) => ({ run, history: historyFromJSON(await jsonOf(this.files, paths.history(run))) });
+    const read = async (run: Run) => ({
+      run,
+      history: await parseFile(this.files, paths.history(run), historyFromJSON),
+    });
     return walk((runs) => Promise.all(runs.map(read)), this.manifest.id, this.manifest.runs);
   }
 
@@ -92,7 +100,8 @@ export class Folder {
     const repositories = new Repositories(this.home, this.store, this.blobs, env);
     const repo = await this.blobs.upload(this.bundle);
     const imported = await repositories.importBase({ id, repo, ref: 'HEAD' }).catch((error) => {
-      throw error instanceof BadInput ? new Error(`${paths.bundle} is not a bundle with a base commit.`) : error;
+      const reason = error instanceof BadInput ? 'It is not a bundle with a base commit.' : messageOf(error);
+      throw new Error(`${paths.bundle} cannot be read: ${reason}`);
     });
     return repositories.open(id, imported.base);
   }

@@ -189,9 +189,9 @@ describe('with a list of hashes that was made to fit, it still finds', () => {
     expect(await problemsOfForgery(folder, (copy) => rmSync(fileIn(copy, final)))).toMatch(problem);
   });
 
-  test('a bundle that is none', async () => {
-    const spoil = (copy) => writeFiles(copy, { 'commits.bundle': 'Not a bundle' });
-    expect(await problemsOfForgery((await eventful()).folder, spoil)).toContain('commits.bundle is not a bundle');
+  test.for(['commits.bundle', 'manifest.json'])('a %s that is none, by its name', async (path) => {
+    const spoil = (copy) => writeFiles(copy, { [path]: 'Something else' });
+    expect(await problemsOfForgery((await eventful()).folder, spoil)).toContain(`hold together. ${path} `);
   });
 
   test('an extension that was left out', async () => {
