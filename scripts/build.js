@@ -54,7 +54,14 @@ export function bundleWorkflows() {
   return whenStale('bundled', ['src/domain', 'src/workflows'], async () => {
     const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
     const workflowsPath = join(root, 'src/workflows/index.ts');
-    const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
+    const { code } = await bundleWorkflowCode({
+      workflowsPath,
+      // Otherwise each workflow evaluates, and keeps, its own copy of every module. So no module may hold state.
+      preloadModules: [workflowsPath],
+      // The worker holds several copies of the map. Stack traces need its positions, not its text.
+      webpackConfigHook: (config) => ({ ...config, devtool: 'inline-nosources-source-map' }),
+      logger: new DefaultLogger('ERROR'),
+    });
     writeFileSync(join(root, 'dist/workflow-bundle.js'), code);
   });
 }

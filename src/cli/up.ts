@@ -1,16 +1,11 @@
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { BadInput } from '../domain/errors.js';
 import { credentialsOf } from '../runtime/credentials.js';
 import { outsideServer } from '../runtime/outside.js';
-import { type Places, placesOf } from '../runtime/places.js';
-import { ensurePrograms } from '../runtime/programs.js';
-import type { Ports } from '../runtime/service/engine.js';
-import { leaseFrom } from '../runtime/service/lease.js';
-import type { Grant } from '../runtime/service/protocol.js';
-import { type Registration, Registry } from '../runtime/service/registry.js';
-import { Service } from '../runtime/service/service.js';
+import { placesOf } from '../runtime/places.js';
+import type { Owner } from '../runtime/service/launch.js';
+import { type Lease, lease } from '../runtime/service/lease.js';
 import { abortOnShutdown } from '../runtime/stop-signal.js';
 import { integer } from './options.js';
 import { print } from './view/terminal.js';
@@ -22,51 +17,39 @@ export function define(command: Command): void {
     .action(up);
 }
 
-function announce({ address, uiUrl }: Grant, { home }: Places): void {
-  print([`Pawl is ready: server ${address}, UI ${uiUrl}, data in ${home}. Ctrl-C ends it.`]);
-}
-
-/** Keeps up the service that a `pawl run` started, until that dies or this command is ended. */
-async function join(service: Registration, places: Places, { port, uiPort }: Ports, signal: AbortSignal) {
-  const lease = await leaseFrom(service, { worker: true, credentials: credentialsOf(places.env) });
-  if (!lease) return sleep(50);
-  try {
-    const isElsewhere =
-      (port && !lease.address.endsWith(`:${port}`)) || (uiPort && !lease.uiUrl?.endsWith(`:${uiPort}`));
-    if (isElsewhere) {
-      throw new BadInput(
-        `This home's server runs already, at ${lease.address}. Leave out the ports, or pause its episodes first.`,
-      );
-    }
-    announce(lease, places);
-    const over = AbortSignal.any([signal, lease.lost]);
-    if (!over.aborted) await once(over, 'abort');
-  } finally {
-    await lease.release();
+/** A service that a `pawl run` started will do, if it is where the user wants it. */
+function checkService({ service, address, uiUrl }: Lease, { pid, port, uiPort }: Owner, home: string): void {
+  if (service.owner && service.owner !== pid) {
+    throw new BadInput(`\`pawl up\` runs for ${home} already, as process ${service.owner}.`);
+  }
+  if ((port && !address.endsWith(`:${port}`)) || (uiPort && !uiUrl?.endsWith(`:${uiPort}`))) {
+    throw new BadInput(
+      `This home's server runs already, at ${address}. Leave out the ports, or pause its episodes first.`,
+    );
   }
 }
 
-async function up(ports: Ports): Promise<void> {
+/** Keeps the home's service up, and starts another if it dies. */
+async function up(ports: Omit<Owner, 'pid'>): Promise<void> {
   const places = placesOf(process.env);
-  const outside = outsideServer(places.env)?.connectionOptions.address;
+  const { home, env } = places;
+  const outside = outsideServer(env)?.connectionOptions.address;
   if (outside) {
     throw new BadInput(
       `Temporal's settings name the server ${outside}. Use \`pawl worker\` for it, or unset TEMPORAL_ADDRESS.`,
     );
   }
-  await ensurePrograms(places);
+  const owner = { ...ports, pid: process.pid };
   const signal = abortOnShutdown();
   while (!signal.aborted) {
-    const service = await Service.start(places, { ...ports, foreground: true, signal });
-    if (service) {
-      service.provide({ worker: true }).then(
-        (grant) => announce(grant, places),
-        (error) => service.end(error),
-      );
-      return service.run();
+    const held = await lease(places, { worker: true, credentials: credentialsOf(env) }, { owner });
+    try {
+      checkService(held, owner, home);
+      print([`Pawl is ready: server ${held.address}, UI ${held.uiUrl}, data in ${home}. Ctrl-C ends it.`]);
+      const over = AbortSignal.any([signal, held.lost]);
+      if (!over.aborted) await once(over, 'abort');
+    } finally {
+      await held.release();
     }
-    const other = await new Registry(places).find();
-    if (other?.foreground) throw new BadInput(`\`pawl up\` runs for ${places.home} already, as process ${other.pid}.`);
-    if (other) await join(other, places, ports, signal);
   }
 }

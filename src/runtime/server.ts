@@ -4,15 +4,13 @@ import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, write
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import getPort, { clearLockedPorts } from 'get-port';
-import { BadInput, messageOf } from '../domain/errors.js';
+import { messageOf } from '../domain/errors.js';
 import { clipMiddle } from '../domain/text.js';
 import { FolderStore } from '../store/folder.js';
 import { getJson, putJson } from '../store/store.js';
+import { choosePorts, LOOPBACK, type Ports } from './ports.js';
 import { identify, isAlive, type ProcessId } from './process-id.js';
 
-/** The server has no authentication, and whoever reaches it can run commands through an episode. */
-export const LOOPBACK = '127.0.0.1';
 const START_TIMEOUT_MS = 120_000;
 const START_ATTEMPTS = 3;
 const POLL_MS = 20;
@@ -33,14 +31,10 @@ export const DYNAMIC_CONFIG = {
 /** Runs its arguments until its standard input closes, so that the server never outlives Pawl, even after `kill -9`. */
 const LEASH = 'exec 3<&0; (read _ <&3; kill 0) & exec "$@" 3<&-';
 
-export interface ServerOptions {
+export interface ServerOptions extends Partial<Ports> {
   home: string;
   /** Only its PATH is used: the server gets no key. */
   env?: NodeJS.ProcessEnv;
-  /** Default: 7233, or a free one. 0 is a free one. */
-  port?: number;
-  /** Default: 8233, or a free one. 0 is a free one. */
-  uiPort?: number;
 }
 
 export interface Server {
@@ -53,19 +47,7 @@ export interface Server {
   stop(): Promise<void>;
 }
 
-interface Ports {
-  port: number;
-  uiPort: number;
-  httpPort: number;
-}
-
 class ServerExited extends Error {}
-
-async function choosePort(wanted: number | undefined, usual: number): Promise<number> {
-  const port = await getPort({ port: wanted ?? usual, host: LOOPBACK });
-  if (wanted && port !== wanted) throw new BadInput(`Port ${wanted} is taken. Name another, or let Pawl choose.`);
-  return port;
-}
 
 /** Two servers on one database would fight over it. */
 async function endEarlierServer(files: FolderStore): Promise<void> {
@@ -78,23 +60,16 @@ async function endEarlierServer(files: FolderStore): Promise<void> {
 function launch(folder: string, { port, uiPort, httpPort }: Ports, env: NodeJS.ProcessEnv): ChildProcess {
   const command = [
     ...['temporal', 'server', 'start-dev', '--ip', LOOPBACK, '--port', `${port}`, '--ui-port', `${uiPort}`],
-    ...[
-      '--http-port',
-      `${httpPort}`,
-      '--db-filename',
-      'temporal.db',
-      '--sqlite-pragma',
-      'journal_mode=WAL',
-      '--log-level',
-      'error',
-    ],
+    ...['--http-port', `${httpPort}`, '--log-level', 'error'],
+    ...['--db-filename', 'temporal.db', '--sqlite-pragma', 'journal_mode=WAL'],
     ...Object.entries(DYNAMIC_CONFIG).map(([key, value]) => `--dynamic-config-value=${key}=${JSON.stringify(value)}`),
   ];
   const log = openSync(join(folder, 'server.log'), 'w');
   // In a process group of its own, Ctrl-C does not end it before the worker has drained.
   const child = spawn('/bin/sh', ['-c', LEASH, 'sh', ...command], {
     cwd: folder,
-    env: { PATH: env.PATH, HOME: folder },
+    // Go's default lets the heap grow to twice what is in use.
+    env: { PATH: env.PATH, HOME: folder, GOGC: '50' },
     detached: true,
     stdio: ['pipe', log, log],
   });
@@ -131,10 +106,8 @@ async function startOnce({ home, env = process.env, ...wanted }: ServerOptions):
   const folder = join(home, 'server');
   const files = new FolderStore(folder);
   await endEarlierServer(files);
-  clearLockedPorts();
-  const port = await choosePort(wanted.port, 7233);
-  const uiPort = await choosePort(wanted.uiPort, 8233);
-  const ports = { port, uiPort, httpPort: await getPort({ host: LOOPBACK }) };
+  const ports = await choosePorts(wanted);
+  const { port, uiPort } = ports;
 
   // The server never completes a database whose creation was cut short. Such a one holds nothing yet.
   const creating = join(folder, 'creating');

@@ -31,7 +31,7 @@ async function link(places: Places, needs: Needs): Promise<Link> {
   const outside = outsideServer(places.env);
   if (outside) return linkOutside(places, outside, needs);
   // Loading the client blocks this process for a while, so that waits until the service has been set going.
-  const held = await lease(places, needs, () => import('./client.js'));
+  const held = await lease(places, needs, { onAsked: () => import('./client.js') });
   const { clientFor } = await import('./client.js');
   return { client: clientFor({ connectionOptions: { address: held.address } }), lease: held };
 }

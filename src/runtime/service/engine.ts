@@ -7,12 +7,11 @@ import { adoptCredentials } from '../credentials.js';
 import { storeLocation } from '../open-store.js';
 import { outsideServer, type Target } from '../outside.js';
 import type { Places } from '../places.js';
-import { type Server, type ServerOptions, startServer } from '../server.js';
+import type { Ports } from '../ports.js';
+import { type Server, startServer } from '../server.js';
 import type { RunningWorker } from '../worker.js';
 import { OwnEpisodes } from './own-episodes.js';
 import { type Grant, type Needs, SERVICE_IDENTITY } from './protocol.js';
-
-export type Ports = Pick<ServerOptions, 'port' | 'uiPort'>;
 
 interface Working {
   host: Host;
@@ -33,7 +32,7 @@ export class Engine {
 
   constructor(
     private readonly places: Places,
-    private readonly ports: Ports,
+    private readonly ports: Partial<Ports>,
     private readonly onFailure: (error: unknown) => void,
   ) {
     this.own = new OwnEpisodes(places.home);

@@ -4,24 +4,24 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { sleepInhibitor } from '../awake.js';
 import type { Places } from '../places.js';
 import { identify } from '../process-id.js';
-import { Engine, type Ports } from './engine.js';
-import { listen, type Needs, type Request } from './protocol.js';
+import { Engine } from './engine.js';
+import type { Owner } from './launch.js';
+import { listen, type Request } from './protocol.js';
 import { Registry } from './registry.js';
 
 const CHECK_EVERY_MS = 2000;
 /** How long a new service waits for the command that started it. */
 const FIRST_LEASE_MS = 15_000;
 
-export interface ServiceOptions extends Ports {
-  /** Stays up when nothing needs it. */
-  foreground: boolean;
+export interface ServiceOptions {
+  owner?: Owner;
   /** Ends it. */
   signal: AbortSignal;
 }
 
 /**
- * The one process that serves a home: its embedded server and a worker. In the background it ends when no command
- * holds a lease and no episode is active. It is registered until its process exits, so that must follow `run`.
+ * The one process that serves a home: its embedded server and a worker. It ends when no command holds a lease and
+ * no episode is active. It is registered until its process exits, so that must follow `run`.
  */
 export class Service {
   private readonly ending = new AbortController();
@@ -37,25 +37,17 @@ export class Service {
     const token = randomUUID();
     const { listener, port } = await listen(token, async (request, socket) => (await started)?.answer(request, socket));
     const started = new Registry(places)
-      .claim({ ...identify(process.pid), port, token, foreground: options.foreground })
+      .claim({ ...identify(process.pid), port, token, owner: options.owner?.pid })
       .then((claimed) => (claimed ? new Service(places, options) : undefined));
     listener.unref();
     return started;
   }
 
-  private constructor(
-    places: Places,
-    private readonly options: ServiceOptions,
-  ) {
+  private constructor(places: Places, options: ServiceOptions) {
     this.keepAwake = sleepInhibitor(places.env);
-    this.engine = new Engine(places, options, (error) => this.end(error));
+    this.engine = new Engine(places, options.owner ?? {}, (error) => this.end(error));
     options.signal.addEventListener('abort', () => this.end());
     if (options.signal.aborted) this.end();
-  }
-
-  provide(needs: Needs) {
-    if (needs.episode) this.named.add(needs.episode);
-    return this.engine.provide(needs);
   }
 
   /** Serves until it is told to end or is no longer needed. Rejects if the server or the worker fails for good. */
@@ -72,7 +64,7 @@ export class Service {
     if (this.failure) throw this.failure;
   }
 
-  end(failure?: unknown): void {
+  private end(failure?: unknown): void {
     this.failure ??= failure;
     this.ending.abort();
   }
@@ -91,7 +83,8 @@ export class Service {
       if (!this.ending.signal.aborted) socket.end();
     };
     socket.once('end', release).once('close', release);
-    return this.provide(request);
+    if (request.episode) this.named.add(request.episode);
+    return this.engine.provide(request);
   }
 
   private async endUnlessNeeded(): Promise<void> {
@@ -103,6 +96,6 @@ export class Service {
     this.keepAwake(hasWork);
     const isWanted =
       wasLeased || granted !== this.leasesGranted || (granted === 0 && performance.now() < FIRST_LEASE_MS);
-    if (!hasWork && !isWanted && !this.options.foreground) this.end();
+    if (!hasWork && !isWanted) this.end();
   }
 }

@@ -1,0 +1,12 @@
+/** The program that a command starts, detached, when nothing serves its home. `pawl up` passes its `Owner` as JSON. */
+import { placesOf } from '../places.js';
+import { abortOnShutdown } from '../stop-signal.js';
+import type { Owner } from './launch.js';
+import { Service } from './service.js';
+
+const owner: Owner | undefined = process.argv[2] && JSON.parse(process.argv[2]);
+// Its input closes when the owner dies, even by `kill -9`.
+if (owner) process.stdin.resume().once('close', () => process.kill(process.pid, 'SIGKILL'));
+const service = await Service.start(placesOf(process.env), { owner, signal: abortOnShutdown() });
+await service?.run();
+process.exit();
