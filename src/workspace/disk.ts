@@ -11,27 +11,29 @@ import {
   type Stats,
 } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
-import { bytesOf, type Entry, filesOf, MODE, objectHash, oidOf, pathIn, raw } from '../git/tree.js';
+import { bytesOf, type Entry, isFolder, MODE, objectHash, oidOf, pathIn, raw } from '../git/tree.js';
 
 /** What is in a copy cannot become a checkpoint. The message is for the agent who put it there. */
 export class Refusal extends Error {
   override readonly name = 'Refusal';
 }
 
+type Metadata = Pick<Stats, 'ctimeMs' | 'ino' | 'size' | 'mode'>;
+
+/** A file as it was at one moment. `Disk` gives the same object for as long as the file stays as it is. */
 export interface Found {
   name: string;
   /** From the top of the copy. */
   path: string;
+  /** As the functions of `node:fs` take it. */
+  location: string | Buffer;
   /** As in a tree. Undefined for what git cannot hold: FIFOs, sockets and devices. */
   mode: string | undefined;
-  stats: Stats;
-}
-
-interface Hashed {
-  ctimeMs: number;
-  ino: number;
-  size: number;
-  oid: string;
+  stats: Metadata;
+  /** Whether any later write shows in `stats`. */
+  settled: boolean;
+  /** Once it is known. */
+  oid?: string;
 }
 
 const READ = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
@@ -56,7 +58,7 @@ function hasSettled({ ctimeMs }: Stats): boolean {
 export class Disk {
   private readonly root: string;
   /** As in git's index, a file is hashed again only if its metadata has changed. An agent cannot set `ctime`. */
-  private readonly hashed = new Map<string, Hashed>();
+  private readonly listings = new Map<string, Map<string, Found>>();
   private sliceEndsMs = 0;
 
   constructor(readonly dir: string) {
@@ -75,30 +77,48 @@ export class Disk {
       await setImmediate();
       this.sliceEndsMs = performance.now() + SLICE_MS;
     }
-    if (folder === '') this.unlock('', lstatSync(this.dir), 0o700);
+    if (folder === '') this.unlock(this.find(''), 0o700);
     try {
-      return readdirSync(this.at(folder), 'latin1').map((name) => {
-        const path = pathIn(folder, name);
-        const stats = lstatSync(this.at(path));
-        const mode = modeOf(stats);
-        if (mode === MODE.folder) this.unlock(path, stats, 0o700);
-        return { name, path, mode, stats };
+      const known = this.listings.get(folder);
+      const listing = readdirSync(this.at(folder), 'latin1').map((name) => {
+        const before = known?.get(name);
+        const file = this.find(before?.path ?? pathIn(folder, name), before);
+        if (file.mode === MODE.folder) this.unlock(file, 0o700);
+        return file;
       });
+      const isSame = known?.size === listing.length && listing.every((file) => known.get(file.name) === file);
+      if (!isSame) this.listings.set(folder, new Map(listing.map((file) => [file.name, file])));
+      return listing;
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== 'ENAMETOOLONG') throw error;
       throw new Refusal('Folders are nested so deeply that their paths are too long.');
     }
   }
 
+  /** What is at `path`, which is `before` if that has not changed. */
+  find(path: string, before?: Found): Found {
+    const location = before?.location ?? this.at(path);
+    const all = lstatSync(location);
+    const { ctimeMs, ino, size, mode } = all;
+    if (before?.settled && before.stats.ctimeMs === ctimeMs && before.stats.ino === ino && before.stats.size === size) {
+      return before;
+    }
+    const name = path.slice(path.lastIndexOf('/') + 1);
+    return {
+      name,
+      path,
+      location,
+      mode: modeOf(all),
+      stats: { ctimeMs, ino, size, mode },
+      settled: hasSettled(all),
+      oid: undefined,
+    };
+  }
+
   /** The id that git would give this file or symlink. */
   oidOf(file: Found): string {
-    const { ctimeMs, ino, size } = file.stats;
-    const known = this.hashed.get(file.path);
-    if (known?.ctimeMs === ctimeMs && known.ino === ino && known.size === size) return known.oid;
-    const settled = hasSettled(file.stats);
-    const oid = file.mode === MODE.symlink ? oidOf('blob', this.read(file)) : this.hash(file);
-    if (settled) this.hashed.set(file.path, { ctimeMs, ino, size, oid });
-    return oid;
+    file.oid ??= file.mode === MODE.symlink ? oidOf('blob', this.read(file)) : this.hash(file);
+    return file.oid;
   }
 
   holds(file: Found, entry: Entry): boolean {
@@ -106,20 +126,22 @@ export class Disk {
   }
 
   read(file: Found): Buffer {
-    if (file.mode === MODE.symlink) return readlinkSync(this.at(file.path), 'buffer');
+    if (file.mode === MODE.symlink) return readlinkSync(file.location, 'buffer');
     return this.opened(file, (descriptor) => readFileSync(descriptor));
   }
 
   /** Notes that `tree` has just been checked out here, which saves reading it all back. */
-  assume(tree: Entry, except: ReadonlyMap<string, unknown>): void {
-    for (const [path, { oid }] of filesOf(tree).filter(([path]) => !except.has(path))) {
-      const stats = lstatSync(this.at(path));
-      if (hasSettled(stats)) this.hashed.set(path, { ctimeMs: stats.ctimeMs, ino: stats.ino, size: stats.size, oid });
+  async assume(tree: Entry, except: ReadonlyMap<string, unknown>, folder = ''): Promise<void> {
+    for (const file of await this.list(folder)) {
+      const entry = tree.entries.get(file.name);
+      if (entry?.mode !== file.mode || !entry || except.has(file.path)) continue;
+      if (isFolder(entry)) await this.assume(entry, except, file.path);
+      else file.oid = entry.oid;
     }
   }
 
-  unlock(path: string, stats: Stats, access: number): void {
-    if ((stats.mode & access) !== access) chmodSync(this.at(path), (stats.mode & 0o777) | access);
+  unlock({ location, stats }: Found, access: number): void {
+    if ((stats.mode & access) !== access) chmodSync(location, (stats.mode & 0o777) | access);
   }
 
   private hash(file: Found): string {
@@ -132,9 +154,9 @@ export class Disk {
     return hash.digest('hex');
   }
 
-  private opened<T>({ path, stats }: Found, use: (descriptor: number) => T): T {
-    this.unlock(path, stats, 0o400);
-    const descriptor = openSync(this.at(path), READ);
+  private opened<T>(file: Found, use: (descriptor: number) => T): T {
+    this.unlock(file, 0o400);
+    const descriptor = openSync(file.location, READ);
     try {
       return use(descriptor);
     } finally {

@@ -48,7 +48,7 @@ export class Ignored {
     if (!file || file.mode === MODE.folder || file.mode === MODE.symlink) return above;
     if (!file.mode) {
       // Git would wait for ever to open a FIFO.
-      unlinkSync(this.disk.at(file.path));
+      unlinkSync(file.location);
       listing.splice(listing.indexOf(file), 1);
       return above;
     }

@@ -64,6 +64,6 @@ async function straysIn(files: CopyFiles, folder: string, tree: Entry, above: st
 async function remove(objects: Objects, disk: Disk, files: Found[]): Promise<void> {
   if (files.length === 0) return;
   await withTemporaryFolder(dirname(disk.dir), objects.env, async (trash) => {
-    for (const [index, { path }] of files.entries()) renameSync(disk.at(path), join(trash, String(index)));
+    for (const [index, { location }] of files.entries()) renameSync(location, join(trash, String(index)));
   });
 }

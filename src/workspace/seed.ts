@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
 import { lstat, mkdir, readFile, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { discard } from '../git/files.js';
@@ -76,16 +76,16 @@ export async function plant({ folder, origin, mentions }: Seed, slot: string, en
   const disk = new Disk(slot);
   const moved = (content: Buffer) => bytesOf(content.toString('latin1').replaceAll(origin, basename(slot)));
   for (const path of mentions) {
-    const file = disk.at(path);
-    const stats = await lstat(file);
-    if (stats.isSymbolicLink()) {
-      const target = moved(disk.read({ name: '', path, mode: MODE.symlink, stats }));
-      unlinkSync(file);
-      symlinkSync(target, file);
+    const file = disk.find(path);
+    const { atime, mtime } = await lstat(file.location);
+    const content = moved(disk.read(file));
+    if (file.mode === MODE.symlink) {
+      unlinkSync(file.location);
+      symlinkSync(content, file.location);
     } else {
-      disk.unlock(path, stats, 0o600);
-      writeFileSync(file, moved(readFileSync(file)));
-      await utimes(file, stats.atime, stats.mtime);
+      disk.unlock(file, 0o600);
+      writeFileSync(file.location, content);
+      await utimes(file.location, atime, mtime);
     }
   }
 }
@@ -95,10 +95,10 @@ async function tidy(disk: Disk, origin: string) {
   const emptyFolders: string[] = [];
   const symlinks: string[] = [];
   const hasFiles = async (file: Found): Promise<boolean> => {
-    if (!file.mode) unlinkSync(disk.at(file.path));
+    if (!file.mode) unlinkSync(file.location);
     else if (file.mode === MODE.symlink) {
       if (disk.read(file).includes(origin)) symlinks.push(file.path);
-    } else if (file.mode !== MODE.folder) disk.unlock(file.path, file.stats, 0o400);
+    } else if (file.mode !== MODE.folder) disk.unlock(file, 0o400);
     if (file.mode !== MODE.folder) return file.mode !== undefined;
     let found = false;
     for (const inner of await disk.list(file.path)) found = (await hasFiles(inner)) || found;

@@ -112,7 +112,7 @@ export class WorkingCopy {
     await checkOut(objects, start, this.slot);
     await writeThrowawayGit(objects, start, this.slot, leftovers.paths);
     const files = await this.filesIn(objects, leftovers);
-    files.disk.assume(first, files.base.fixed);
+    await files.disk.assume(first, files.base.fixed);
     if (start !== tree) await restore(files, wanted);
     this.made = { base: objects.base.commit, start, leftovers };
     this.settle(files, wanted);
