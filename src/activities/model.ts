@@ -13,7 +13,6 @@ import type { Outcome, Stop } from '../model/index.js';
 import { mask } from '../sandbox/index.js';
 import { routeCalls } from '../tools/index.js';
 import { type Results, resultKey } from './results.js';
-import { cancellation } from './wrap.js';
 
 const MAX_REPORT_BYTES = 16_000;
 
@@ -29,7 +28,7 @@ export interface Question {
   /** Ask for a summary to start afresh from. */
   summarize: boolean;
   maxTokens: number;
-  /** An attempt was lost with its worker: fetch its reply if it was stored, but make no call. */
+  /** An attempt fell silent: fetch its reply if that was stored or is on its way, but make no call. */
   recover?: boolean;
 }
 
@@ -58,13 +57,19 @@ function withoutSecrets(outcome: Outcome, secrets: string[]): Outcome {
   return { ...outcome, content };
 }
 
-async function ask(host: Host, frozen: Frozen, question: Question, user: Turn['user']): Promise<Outcome> {
+async function ask(
+  host: Host,
+  frozen: Frozen,
+  question: Question,
+  user: Turn['user'],
+  signal: AbortSignal,
+): Promise<Outcome> {
   const { agent, role: name, head, afresh, maxTokens } = question;
   const role = frozen.roles[name] as Role;
   const { model, system, tools } = role;
   const messages = messagesOf([...(afresh ? [] : await readTurns(host.blobs, head)), { user, assistant: [] }]);
   const call = { model, system, tools, messages, maxTokens, cacheTtl: cacheTtlOf(role), agent, role: name };
-  return withoutSecrets(await host.models.call(call, cancellation()), secretsFor(host, frozen));
+  return withoutSecrets(await host.models.call(call, signal), secretsFor(host, frozen));
 }
 
 export function modelActivities(host: Host, results: Results) {
@@ -78,7 +83,7 @@ export function modelActivities(host: Host, results: Results) {
       const user = await userContent(host.blobs, question.results, notes);
       const outcome = await results.once<Outcome | { kind: 'lost' }>(
         resultKey(question.agent, question.step, identity),
-        async () => (recover ? { kind: 'lost' } : ask(host, frozen, question, user)),
+        async (signal) => (recover ? { kind: 'lost' } : ask(host, frozen, question, user, signal)),
         ({ kind }) => kind === 'reply',
       );
       if (outcome.kind !== 'reply') return outcome;

@@ -15,7 +15,7 @@ import { resolveCall, type ToolUse } from '../tools/index.js';
 import { mcpClient } from '../tools/mcp.js';
 import { type Desk, type Means, Mistake, type ToolOutput } from '../tools/tool.js';
 import { type Results, resultKey } from './results.js';
-import { cancellation, withDiskRoom } from './wrap.js';
+import { withDiskRoom } from './wrap.js';
 
 const MAX_OUTPUT_BYTES = 20_000;
 const RESTORED =
@@ -60,7 +60,7 @@ async function asOutput(run: Promise<ToolOutput>): Promise<ToolOutput> {
 }
 
 export function toolActivities(host: Host, results: Results) {
-  async function open({ frozen: hash, role: name, head, callId }: CallAddress) {
+  async function open({ frozen: hash, role: name, head, callId }: CallAddress, signal: AbortSignal) {
     const [frozen, turn] = await Promise.all([readFrozen(host.blobs, hash), host.blobs.getJson<Turn>(head)]);
     const role = frozen.roles[name] as Role;
     const resolved = resolveCall(
@@ -72,7 +72,7 @@ export function toolActivities(host: Host, results: Results) {
       maxOutputBytes: portionBytes(role, MAX_OUTPUT_BYTES),
       async mcp({ server, tool }, input, copy) {
         const reach = { server: frozen.spec.mcp[server] as McpServer, env: host.env, sandbox: host.sandbox, copy };
-        return (await mcpClient()).callTool({ ...reach, signal: cancellation() }, tool, input);
+        return (await mcpClient()).callTool({ ...reach, signal }, tool, input);
       },
     };
     return { frozen, ...resolved, means };
@@ -95,10 +95,9 @@ export function toolActivities(host: Host, results: Results) {
     /** Safe to retry: starts from the checkpoint in its input. */
     async useCopy(call: CopyCall): Promise<Answered & { tree: TreeHash; host: string }> {
       const { host: formerHost, ...identity } = call;
-      return results.once(resultKey(call.agent, call.step, identity), async () => {
-        const { frozen, tool, input, means } = await open(call);
+      return results.once(resultKey(call.agent, call.step, identity), async (signal) => {
+        const { frozen, tool, input, means } = await open(call, signal);
         if (tool.place !== 'copy') throw new Error('This call does not work on files.');
-        const signal = cancellation();
         const { value, tree, restored, problem } = await withDiskRoom(host.home, () =>
           host.workspaces.useCopy(
             frozen,
@@ -116,8 +115,8 @@ export function toolActivities(host: Host, results: Results) {
     },
 
     useDesk(call: DeskCall): Promise<Answered> {
-      return results.once(resultKey(call.agent, call.step, call), async () => {
-        const { frozen, tool, input, means } = await open(call);
+      return results.once(resultKey(call.agent, call.step, call), async (signal) => {
+        const { frozen, tool, input, means } = await open(call, signal);
         if (tool.place !== 'desk') throw new Error('This call does not work on the archive.');
         const state = await host.blobs.getJson<State>(call.state);
         const library = new Library(host, frozen, state, call.shelf);

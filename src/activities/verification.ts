@@ -12,7 +12,7 @@ import { readFrozen } from '../episode/stored.js';
 import { toPassage } from '../episode/transcript.js';
 import { inspectTree, runStage } from '../verifiers/index.js';
 import { type Results, resultKey } from './results.js';
-import { cancellation, withDiskRoom } from './wrap.js';
+import { withDiskRoom } from './wrap.js';
 
 export interface StageAddress {
   frozen: BlobHash;
@@ -48,9 +48,9 @@ export function verificationActivities(host: Host, results: Results) {
     /** Safe to retry: each run has a clean checkout, and a finished one is not repeated. */
     runStage(sample: Sample): Promise<StageResult & { host: string }> {
       const { agent, step, tree, baseline, incumbent } = sample;
-      return results.once(resultKey(agent, step, sample), async () => {
+      return results.once(resultKey(agent, step, sample), async (signal) => {
         const frozen = await readFrozen(host.blobs, sample.frozen);
-        const run = { stage: stageAt(frozen, sample) as CodeStage, tree, baseline, incumbent, signal: cancellation() };
+        const run = { stage: stageAt(frozen, sample) as CodeStage, tree, baseline, incumbent, signal };
         return { ...(await withDiskRoom(host.home, () => runStage(host, frozen, run))), host: host.taskQueue };
       });
     },

@@ -144,9 +144,10 @@ export class Loop {
         }),
     );
     if (answer !== 'unanswered') return answer;
-    return this.steering.insist(() =>
+    const recovered = await this.steering.perform(() =>
       activities(`${name}: look for the lost reply`).callModel({ ...question, recover: true }),
     );
+    return recovered ?? { kind: 'lost' };
   }
 
   private async take(reply: Reply, isSummary: boolean): Promise<Ending | undefined> {

@@ -71,6 +71,34 @@ test('after worker and server die and the working copies are lost, it is the sam
   expect(final.spend.usd).toBeGreaterThan(before.spend.usd);
 });
 
+test('a worker that is taken for dead, but is not, repeats neither its model call nor its command', async () => {
+  const [thinking, latch] = [gate(), temporaryFolder()];
+  // An ignored file is not rolled back, so it counts the runs.
+  const command = `echo run >> runs.pyc; until [ -e ${latch}/open ]; do sleep 0.05; done; wc -l < runs.pyc > value.txt`;
+  const builder = ({ agent, step }) =>
+    agent === 'builder-1' ? thinking.hold(say('Done.')) : step === 0 ? bash(command) : say('Done.');
+  const rig = await startRig({
+    files: { ...SCORED.files, 'value.txt': '0' },
+    spec: { review: false, sandbox: { mounts: [latch] } },
+    script: play([[build({ thinker: 'Think.', runner: 'Run.' })]], { builder }),
+  });
+  await rig.begin();
+  await Promise.all([thinking.reached, until(() => globSync('copies/*/*/runs.pyc', { cwd: rig.home }).length > 0)]);
+  const pending = async (number) =>
+    (await rig.client.workflow.getHandle(`trial/round-1/builder-${number}`).describe()).raw.pendingActivities[0];
+  process.kill(rig.workerPid(), 'SIGSTOP');
+  await until(async () => !(await pending(1)) && (await pending(2)).attempt > 1);
+  process.kill(rig.workerPid(), 'SIGCONT');
+  await until(async () => (await pending(1))?.lastHeartbeatTime);
+  thinking.open();
+  writeFiles(latch, { open: '' });
+  const final = await rig.ended();
+
+  expect(final.incumbent.record.score).toBe(1);
+  const { calls, bytes, ...tokens } = rig.model.totals;
+  expect([calls, final.spend]).toMatchObject([5, { calls, ...tokens }]);
+});
+
 test('stop ends every process of a command, also one that ignores SIGTERM', async () => {
   const { command, alive } = endlessCommand();
   const rig = await startRig({ script: play([[build({ stuck: command })]]) });
