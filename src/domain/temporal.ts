@@ -1,7 +1,7 @@
 export const TASK_QUEUE = 'pawl';
 
 /** A worker that dies with a task in hand holds it up for this long. A busy one must be able to replay a history in it. */
-export const WORKFLOW_TASK_TIMEOUT = '7s';
+export const WORKFLOW_TASK_TIMEOUT = '5s';
 
 /** By these, episodes can be listed and filtered. A server that lacks them runs episodes all the same. */
 export const SEARCH_ATTRIBUTES = [

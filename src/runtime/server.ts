@@ -5,6 +5,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../domain/errors.js';
+import { WORKFLOW_TASK_TIMEOUT } from '../domain/temporal.js';
 import { clipMiddle } from '../domain/text.js';
 import { FolderStore } from '../store/folder.js';
 import { getJson, putJson } from '../store/store.js';
@@ -22,6 +23,8 @@ export const DYNAMIC_CONFIG = {
   'history.timerProcessorMaxTimeShift': '10ms',
   'history.workflowIdReuseMinimalInterval': '0s',
   'system.enableActivityEagerExecution': true,
+  // For an episode that the Temporal CLI starts.
+  'history.defaultWorkflowTaskTimeout': WORKFLOW_TASK_TIMEOUT,
   // Or it calls home.
   'frontend.enableServerVersionCheck': false,
   // Or any web page could start a workflow through the HTTP API. The UI does not use it.

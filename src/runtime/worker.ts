@@ -22,6 +22,8 @@ const TUNING = {
   // The sandbox queues commands. A slot that waits there must not keep a model call from starting.
   maxConcurrentActivityTaskExecutions: 2000,
   maxCachedWorkflows: 500,
+  // They share one thread, and a task's time-out runs while it waits there behind the replays of others.
+  maxConcurrentWorkflowTaskExecutions: 10,
   // A cancellation arrives with a heartbeat's answer.
   maxHeartbeatThrottleInterval: '300ms',
   // A dead worker's workflows move on after this long, and an agent, its round and its episode wait it out in turn.
