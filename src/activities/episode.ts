@@ -5,6 +5,7 @@ import { BadInput } from '../domain/errors.js';
 import { FORMAT } from '../domain/frozen.js';
 import type { BlobHash } from '../domain/hashes.js';
 import { charterOf } from '../domain/plan.js';
+import { episodeId } from '../domain/spec.js';
 import type { Standing } from '../domain/state.js';
 import type { Status } from '../domain/status.js';
 import { SEARCH_ATTRIBUTES } from '../domain/temporal.js';
@@ -23,12 +24,19 @@ interface Ending {
   course: Course;
 }
 
+/** A workflow's id can be any text, and it is about to become a key in the store. */
+function checkId(id: string): void {
+  const { error } = episodeId.safeParse(id);
+  if (error) throw new BadInput(`${error.issues[0]?.message}. Choose another id.`);
+}
+
 export function episodeActivities(host: Host) {
   const { store, blobs } = host;
   const originOf = (id: string) => getJson<Origin>(store, keys.origin(id));
 
   return {
     async freeze({ id, input }: { id: string; input: unknown }): Promise<{ terms: Terms; notices: string[] }> {
+      checkId(id);
       if (await originOf(id)) {
         throw new BadInput(
           `There is already an episode ${id}. Continue it with \`pawl extend ${id}\`, or choose another id.`,
@@ -94,7 +102,7 @@ export function episodeActivities(host: Host) {
     /** With `ending`, also what `extend` goes on from. A start that was refused its id must not overwrite the episode that has it. */
     async publish({ status, origin, ending }: { status: Status; origin: string; ending?: Course }): Promise<void> {
       const { id } = status;
-      if (id.includes('/') || id.includes('..') || ((await originOf(id))?.runId ?? origin) !== origin) return;
+      if (!episodeId.safeParse(id).success || ((await originOf(id))?.runId ?? origin) !== origin) return;
       if (ending) {
         await putJson(store, keys.ending(id), { format: FORMAT, course: ending } satisfies Ending);
         await store.remove(keys.results(id));
@@ -103,6 +111,7 @@ export function episodeActivities(host: Host) {
     },
 
     async reopen({ id }: { id: string }): Promise<Course> {
+      checkId(id);
       const [ending, status] = await Promise.all([
         getJson<Ending>(store, keys.ending(id)),
         getJson<Status>(store, keys.status(id)),

@@ -14,7 +14,7 @@ export function toMs(text: string): number {
 /** Stays text once parsed, so that a parsed spec is a valid spec. */
 export const duration = z
   .string(HINT)
-  .regex(new RegExp(`^(?:${PART.source} ?)+$`), HINT)
+  .regex(new RegExp(`^(?:${PART.source} ?)+$`), { error: HINT, abort: true })
   .refine((text) => toMs(text) <= MAX_DAYS * UNIT_MS.d, `A duration can be at most ${MAX_DAYS}d`);
 
 export const positiveDuration = duration.refine((text) => !/^[0. a-z]+$/.test(text), 'Must be longer than zero');

@@ -4,7 +4,7 @@ import { branchOf } from '../domain/charter.js';
 import { MIN_STATE_BYTES, roomForState } from '../domain/context.js';
 import { BadInput } from '../domain/errors.js';
 import { FORMAT, type Frozen, type Role, type Site, type Work } from '../domain/frozen.js';
-import { episodeId, type Spec } from '../domain/spec.js';
+import type { Spec } from '../domain/spec.js';
 import type { State } from '../domain/state.js';
 import { parseSpec } from '../spec/index.js';
 import { freezeVerification } from '../verifiers/index.js';
@@ -71,8 +71,6 @@ export async function freezeEpisode(
   input: unknown,
   signal: AbortSignal,
 ): Promise<{ frozen: Frozen; notices: string[] }> {
-  const checked = episodeId.safeParse(id);
-  if (!checked.success) throw new BadInput(`${checked.error.issues[0]?.message}. Choose another id.`);
   const spec = await parseSpec(input);
   const { site, destination, notices } = await freezeSite(host, id, spec, signal);
   const repository = await host.workspaces.repository(site);

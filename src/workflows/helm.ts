@@ -4,6 +4,7 @@ import {
   defineQuery,
   defineSignal,
   defineUpdate,
+  setDefaultSignalHandler,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -14,6 +15,7 @@ import { type Ending, statusOf } from '../domain/overview.js';
 import { SIGNALS, type SignalName } from '../domain/signals.js';
 import type { Status } from '../domain/status.js';
 import { readSignal } from '../domain/steer.js';
+import { oneLine } from '../domain/text.js';
 import { Bulletin } from './bulletin.js';
 import { historyIsNearlyFull } from './calls.js';
 import { Courier } from './courier.js';
@@ -81,6 +83,11 @@ export class Helm {
       },
       { description: "Internal: sent by the episode's own children." },
     );
+    setDefaultSignalHandler((name) => {
+      const known = Object.keys(SIGNALS).join(', ');
+      notice(this.course, `The signal ${oneLine(name, 80)} was ignored. The signals are ${known}.`);
+      this.refresh();
+    });
     this.refresh();
   }
 

@@ -140,11 +140,22 @@ test('bad input is refused by an update, and only noted when it comes by signal'
   expect(await refusal('reject', 'No.')).toContain('nothing to reject');
   expect(await refusal('grade', { candidate: 'a', passed: true })).toContain('No candidate waits');
   await episode.handle.signal('extend', { rounds: 'many' });
+  await episode.handle.signal('stpo');
   thinking.open();
 
   const final = await episode.ended();
   expect(final).toMatchObject({ rounds: 1, budget: { rounds: 1, usd: 25 } });
-  expect(final.notices.map(({ text }) => text)).toEqual([expect.stringContaining('The signal extend was ignored')]);
+  expect(final.notices.map(({ text }) => text)).toEqual([
+    expect.stringContaining('The signal extend was ignored'),
+    expect.stringMatching(/stpo was ignored.* stop,/),
+  ]);
+});
+
+test('a workflow id that cannot name an episode fails at once', async () => {
+  const episode = await pawl.start({ id: '..', script: play([]) });
+  expect(await episode.failure()).toContain('Choose another id');
+  await episode.extend({ rounds: 1 });
+  expect(await episode.failure()).toContain('Choose another id');
 });
 
 test('extend adds to a running episode, and continues an ended one from its state', async () => {
