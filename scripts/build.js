@@ -58,8 +58,13 @@ export function bundleWorkflows() {
       workflowsPath,
       // Otherwise each workflow evaluates, and keeps, its own copy of every module. So no module may hold state.
       preloadModules: [workflowsPath],
-      // The worker holds several copies of the map. Stack traces need its positions, not its text.
-      webpackConfigHook: (config) => ({ ...config, devtool: 'inline-nosources-source-map' }),
+      webpackConfigHook: (config) => ({
+        ...config,
+        // The worker freezes all that a shared module exports, which a zod schema cannot bear. As one, they export none.
+        optimization: { concatenateModules: true, usedExports: true, sideEffects: true },
+        // The worker holds several copies of the map. Stack traces need its positions, not its text.
+        devtool: 'inline-nosources-source-map',
+      }),
       logger: new DefaultLogger('ERROR'),
     });
     writeFileSync(join(root, 'dist/workflow-bundle.js'), code);

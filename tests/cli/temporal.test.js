@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { until } from '../support/cli.js';
+import { newUser, until } from '../support/cli.js';
 import { startTestServer } from '../support/server.js';
 import { counter, gate, raiseAfter, specOf } from './counter.js';
 
@@ -43,6 +43,20 @@ test('under pawl up, the plain Temporal CLI starts, steers and queries an episod
   up.kill('SIGTERM');
   expect((await up).exitCode).toBe(0);
   expect(processes()).toEqual({});
+});
+
+test('pawl up replaces a worker that dies, leaves nothing when it is killed, and refuses a taken port', async () => {
+  const [{ pawl, processes }, other] = await Promise.all([newUser(), newUser()]);
+  const up = pawl(['up', '--port', '0', '--ui-port', '0']);
+  const ports = () => [...up.printed().matchAll(/ready: server \S+:(\d+),/g)].map(([, port]) => port);
+  const refused = await other.pawl(['up', '--port', await until(() => ports()[0])]);
+  expect(refused).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('is taken') });
+
+  process.kill(processes().worker.pid, 'SIGKILL');
+  await until(() => ports().length === 2);
+  expect(processes()).toEqual({ worker: expect.anything(), server: expect.anything() });
+  up.kill('SIGKILL');
+  await until(() => !processes().worker && !processes().server);
 });
 
 test('with an outside server no embedded one starts, and a worker only if none polls', async () => {
