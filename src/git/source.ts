@@ -94,7 +94,8 @@ export class Source {
       .filter(([key]) => /^filter\..*\.(clean|process|required)$/.test(key))
       .map(([key]): Settings[number] => [key, '']);
     const args = ['status', '--porcelain', '--untracked-files=normal', '--ignore-submodules=dirty', '--no-renames'];
-    const status = await orFailure(this.git(args, noFilters));
+    // The spec is read from the disk, committed or not.
+    const status = await orFailure(this.git([...args, '--', ':(exclude,glob)**/pawl.yaml'], noFilters));
     return status instanceof ProgramFailed || lineOf(status) !== '';
   }
 

@@ -18,12 +18,16 @@ import {
 } from './phrases.js';
 import { type Line, type Span, styled, table } from './terminal.js';
 
-export function headline({ id, state, stopReason, waiting, current }: Status): Line {
+export function headline({ id, state, stopReason, waiting, current, budget, rounds }: Status): Line {
   if (state === 'ended') return styled('bold', `${id} ended${stopReason ? `: ${STOP_REASONS[stopReason]}` : ''}.`);
   if (state === 'failed') return styled('red', `${id} failed.`);
-  const where = current?.round ? `round ${current.round}${current.grace ? ' (grace)' : ''}` : 'set-up and baseline';
+  const where = !current?.round
+    ? 'in set-up and baseline'
+    : rounds === budget?.rounds && !current.grace
+      ? 'after its last round'
+      : `in round ${current.round}${current.grace ? ' (grace)' : ''}`;
   const doing = styled(state === 'running' ? 'green' : 'yellow', state);
-  return [styled('bold', id), ' is ', doing, ` in ${where}`, waiting ? `: ${oneLine(waiting, 400)}` : ''];
+  return [styled('bold', id), ' is ', doing, ` ${where}`, waiting ? `: ${oneLine(waiting, 400)}` : ''];
 }
 
 export function settingScreen({ setting }: Status): Line[] {
