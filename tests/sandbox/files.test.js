@@ -18,6 +18,11 @@ test('a command changes its working copy and leaves nothing else in it', async (
   expect(readdirSync(cwd).sort()).toEqual(['b', 'é dir']);
 });
 
+test("a command can use the devices, but not change them, even as a root worker's", async () => {
+  const uses = ['echo > /dev/null', 'head -c1 /dev/urandom'];
+  expect(await allowed([...uses, 'chmod a+r /dev/null'])).toEqual(uses);
+});
+
 test('other folders and PAWL_HOME cannot be read, by path or by symlink', async () => {
   const other = box.folder({ key: 'answer' });
   writeFiles(box.home, { 'store/key': 'answer' });
@@ -75,10 +80,11 @@ describe('HOME and /tmp', () => {
   const leave = 'echo 1 > ~/cache; echo 2 > $TMPDIR/left';
 
   test('start empty and are thrown away', async () => {
+    const kept = () => readdirSync(join(box.home, 'sandbox'), { recursive: true }).sort();
+    const before = kept();
     await box.run(`${leave}; mkdir -p ~/go/a; chmod 555 ~/go`);
     expect(await allowed(['cat ~/cache', 'cat /tmp/left'])).toEqual([]);
-    const [own] = readdirSync(join(box.home, 'sandbox'));
-    expect(readdirSync(join(box.home, 'sandbox', own)).sort()).toEqual(['check', 'stand-ins']);
+    expect(kept()).toEqual(before);
   });
 
   test('last from one command to the next in a scratch folder', async () => {

@@ -10,6 +10,7 @@ import type { Jail, Jailed, JailSettings, Segment, Wiring } from '../jail.js';
 import { makeScratch, type Scratch } from '../scratch.js';
 import { superviseChild, supervisorArguments } from '../supervisor.js';
 import { environmentOf } from '../system.js';
+import { deviceArguments } from './devices.js';
 import { firstProcess, type Loopback, openLoopback } from './loopback.js';
 import { INSIDE, mountArguments, USER_ID, writeStandIns } from './mounts.js';
 import { Pipes } from './pipes.js';
@@ -35,7 +36,7 @@ const ISOLATION = [
  * say which process to watch and kill, and it shows variables' values on a command line.
  */
 export async function openBubblewrap(settings: JailSettings): Promise<Jail> {
-  const jail = new Bubblewrap(settings);
+  const jail = new Bubblewrap(settings, await deviceArguments(join(settings.folder, 'devices')));
   await jail.check();
   return jail;
 }
@@ -45,9 +46,11 @@ class Bubblewrap implements Jail {
   readonly #programs: Programs;
   readonly #pipes: Pipes;
   readonly #standIns: string;
+  readonly #devices: string[];
   readonly #seccomp = seccompFilter();
 
-  constructor(settings: JailSettings) {
+  constructor(settings: JailSettings, devices: string[]) {
+    this.#devices = devices;
     this.#settings = settings;
     this.#programs = findPrograms(settings.env, settings.system().searchPath);
     this.#pipes = new Pipes(this.#programs.mkfifo, settings.folder);
@@ -138,7 +141,7 @@ class Bubblewrap implements Jail {
     const options = [
       ...ISOLATION,
       ...(loopback ? [] : ['--unshare-net']),
-      ...mountArguments(command, { scratch, system, standIns: this.#standIns }),
+      ...mountArguments(command, { scratch, system, standIns: this.#standIns, devices: this.#devices }),
       ...Object.entries(env).flatMap(([name, value]) => ['--setenv', name, value]),
     ];
     // NUL ends an option, so what follows one inside a value would be read as options.

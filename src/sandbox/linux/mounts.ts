@@ -32,7 +32,7 @@ const bind = (option: string) => (path: string) => ({ option, source: path, targ
 /** Bubblewrap's arguments for a file system that starts empty and gets only what the command may use. */
 export function mountArguments(
   command: Command,
-  { scratch, system, standIns }: { scratch: Scratch; system: System; standIns: string },
+  { scratch, system, standIns, devices }: { scratch: Scratch; system: System; standIns: string; devices: string[] },
 ): string[] {
   const given = [...command.writable, ...(command.readable ?? []), command.cwd].map((path) => resolve(path));
   // A device may be only on the worker that a stage is sent to.
@@ -68,7 +68,7 @@ export function mountArguments(
   const empty = all.filter(({ option }) => option === '--tmpfs').map(({ target }) => target);
   return [
     ...all.filter(({ target }) => target === '/').flatMap(argumentsOf),
-    ...['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/dev/shm'],
+    ...['--proc', '/proc', '--dev', '/dev', ...devices, '--tmpfs', '/dev/shm'],
     ...['--bind', scratch.home, INSIDE.home, '--bind', scratch.tmp, INSIDE.tmp],
     ...all.filter(({ target }) => target !== '/').flatMap(argumentsOf),
     // /proc too: root's user id may write kernel settings there even without capabilities.
