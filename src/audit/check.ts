@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { BadInput, messageOf } from '../domain/errors.js';
 import type { BlobHash, CommitHash } from '../domain/hashes.js';
 import { oneLine } from '../domain/text.js';
-import { withTemporaryFolder } from '../git/files.js';
 import { readLog } from '../git/history.js';
 import type { Places } from '../runtime/places.js';
+import { withTemporaryFolder } from '../system/temporary.js';
 import { checkCommits } from './commits.js';
 import { Folder } from './folder.js';
 import { Inventory } from './inventory.js';
@@ -122,6 +122,6 @@ export async function checkFolder(folder: string, options: CheckOptions): Promis
   const found =
     problems.length > 0
       ? { problems }
-      : await withTemporaryFolder(tmpdir(), options.env, (home) => checkAccount(folder, home, sums, options));
+      : await withTemporaryFolder(tmpdir(), (home) => checkAccount(folder, home, sums, options));
   return { passed: found.problems.length === 0, folder, digest, ...found };
 }

@@ -122,7 +122,7 @@ export async function rerun(
   if (!baseline) return [];
   checkGrants(frozen, options);
   await ensurePrograms({ cache, env }, SANDBOX_PROGRAMS);
-  const host = await openHost({ home, cache, env, store });
+  const host = await openHost({ home, env, store });
   try {
     await host.workspaces.prepare(frozen, signal);
     const bench = new Bench(host, frozen, signal);

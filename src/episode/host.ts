@@ -23,16 +23,15 @@ export interface Host {
 
 export interface HostOptions {
   home: string;
-  cache: string;
   env: NodeJS.ProcessEnv;
   store?: Store;
   taskQueue?: string;
 }
 
 export async function openHost(options: HostOptions): Promise<Host> {
-  const { home, cache, env, store = new FolderStore(join(home, 'store')), taskQueue = TASK_QUEUE } = options;
+  const { home, env, store = new FolderStore(join(home, 'store')), taskQueue = TASK_QUEUE } = options;
   const blobs = new Blobs(store);
-  const [sandbox, models] = await Promise.all([openSandbox({ home, cache, env }), openModels({ home, env })]);
+  const [sandbox, models] = await Promise.all([openSandbox({ home, env }), openModels({ home, env })]);
   const workspaces = new Workspaces({ home, store, blobs, sandbox, env });
   return { home, env, store, blobs, sandbox, workspaces, models, taskQueue };
 }

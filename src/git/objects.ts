@@ -9,8 +9,8 @@ import type { TreeHash } from '../domain/hashes.js';
 import { keys } from '../store/keys.js';
 import type { Store } from '../store/store.js';
 import { unlessMissing } from '../system/files.js';
+import { temporaryIn } from '../system/temporary.js';
 import { Bare, checked, type Imported } from './bare.js';
-import { temporaryIn } from './files.js';
 import { replacementsIn } from './overlay.js';
 import { EMPTY_FOLDER, type Entry, filesOf, MODE, type ObjectType, objectHeader, oidOf, type Placed } from './tree.js';
 

@@ -8,10 +8,10 @@ import { type BlobHash, type CommitHash, isBlobHash } from '../domain/hashes.js'
 import type { Blobs } from '../store/blobs.js';
 import { keys } from '../store/keys.js';
 import type { Store } from '../store/store.js';
+import { discard, settle, sweepTemporary, temporaryIn, withTemporaryFolder } from '../system/temporary.js';
 import { checkAddress, isUrl } from './address.js';
 import { Bare, type Imported } from './bare.js';
 import { writeBundle } from './bundle.js';
-import { discard, settle, sweepTemporary, temporaryIn, withTemporaryFolder } from './files.js';
 import {
   type Import,
   importAddress,
@@ -70,7 +70,7 @@ export class Repositories {
       throw new BadInput('`repo` is a URL, so the spec must say where the branch goes. Set `push` to a URL.');
     }
     const destination = push ? destinationOf(push, source) : (source?.root ?? this.gitDir(id));
-    await sweepTemporary(this.folder, this.env);
+    await sweepTemporary(this.folder);
     return this.withNew(async (bare) => {
       const { base, notices } = fork
         ? await importFork(bare, await this.forked(fork.episode), fork.commit)
@@ -117,7 +117,7 @@ export class Repositories {
 
   async remove(id: string): Promise<void> {
     this.opened.delete(id);
-    await discard(this.gitDir(id), this.env);
+    await discard(this.gitDir(id));
   }
 
   private gitDir(id: string): string {
@@ -130,7 +130,7 @@ export class Repositories {
     if (known && existsSync(gitDir)) return known;
     const base = (await readSealed(gitDir)) ?? (await this.download(id));
     if (!base) return undefined;
-    await sweepTemporary(gitDir, this.env);
+    await sweepTemporary(gitDir);
     const objects = new Objects(gitDir, this.env, id, this.store, base);
     this.opened.set(id, objects);
     return objects;
@@ -171,7 +171,7 @@ export class Repositories {
   }
 
   private withNew<T>(use: (bare: Bare) => Promise<T>): Promise<T> {
-    return withTemporaryFolder(this.folder, this.env, async (gitDir) => {
+    return withTemporaryFolder(this.folder, async (gitDir) => {
       const bare = new Bare(gitDir, this.env);
       await bare.init();
       return use(bare);

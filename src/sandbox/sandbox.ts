@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import { BadInput } from '../domain/errors.js';
 import { removeFolder } from '../system/files.js';
+import { makeTemporaryFolder } from '../system/temporary.js';
 import { type Command, describeExit, type Network, type Sandbox, type Spawned, type Turn } from './command.js';
 import { Group } from './group.js';
 import { HostLock } from './host-lock.js';
 import type { Jail, JailSettings } from './jail.js';
 import { readLimits } from './limits.js';
 import { maskedText } from './output.js';
-import { makeProcessFolder } from './scratch.js';
 import { type System, surveySystem } from './system.js';
 import { Turns } from './turns.js';
 
@@ -17,11 +17,11 @@ const LOCK_FOLDER = '/tmp/pawl-lock';
 const SURVEY_LIFETIME_MS = 60_000;
 
 /** Throws BadInput, with the fix, if no command could run. */
-export async function openSandbox(options: { home: string; cache?: string; env: NodeJS.ProcessEnv }): Promise<Sandbox> {
+export async function openSandbox(options: { home: string; env: NodeJS.ProcessEnv }): Promise<Sandbox> {
   const { home, env } = options;
   const limits = readLimits(env);
   const turns = new Turns(limits.commands, new HostLock(resolve(env.PAWL_LOCK_DIR || LOCK_FOLDER)));
-  const folder = await makeProcessFolder(resolve(home, 'sandbox'));
+  const folder = await makeTemporaryFolder(resolve(home, 'sandbox'));
   let survey: { system: System; timeMs: number } | undefined;
   const system = () => {
     if (!survey || Date.now() - survey.timeMs > SURVEY_LIFETIME_MS) {

@@ -1,7 +1,5 @@
-import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { removeFolder } from '../system/files.js';
-import { signalProcess } from '../system/processes.js';
 import { entriesOf } from './paths.js';
 
 /** The host's folders behind a command's HOME and /tmp. */
@@ -25,12 +23,4 @@ function linkUserPackages(home: string, userHome: string): void {
     mkdirSync(join(home, packages), { recursive: true });
     writeFileSync(join(home, packages, 'host.pth'), `${join(userHome, packages)}\n`);
   }
-}
-
-/** A folder for this process under `parent`. Removes those of processes that were killed. */
-export async function makeProcessFolder(parent: string): Promise<string> {
-  mkdirSync(parent, { recursive: true, mode: 0o700 });
-  const abandoned = entriesOf(parent).filter(({ name }) => !signalProcess(Number.parseInt(name, 10), 0));
-  await Promise.allSettled(abandoned.map(({ name }) => removeFolder(join(parent, name))));
-  return mkdtempSync(join(parent, `${process.pid}-`));
 }

@@ -4,8 +4,8 @@ import { isBlobHash, type TreeHash } from '../domain/hashes.js';
 import type { Case, StageResult } from '../domain/record.js';
 import type { CodeStage } from '../domain/stages/index.js';
 import { secretsOf } from '../sandbox/index.js';
-import { makeProcessFolder } from '../sandbox/scratch.js';
 import { removeFolder } from '../system/files.js';
+import { makeTemporaryFolder } from '../system/temporary.js';
 import { type Copy, type RunOptions, SetupFailed } from '../workspace/index.js';
 import type { Deps } from './deps.js';
 import { heldOutFolder } from './held-out.js';
@@ -30,7 +30,7 @@ export interface StageRun {
 /** Runs one stage once. Safe to retry: it works in fresh checkouts, and stores only blobs. */
 export async function runStage(deps: Deps, work: Work, run: StageRun): Promise<StageResult> {
   const startMs = performance.now();
-  const scratch = await makeProcessFolder(join(deps.home, 'stages'));
+  const scratch = await makeTemporaryFolder(join(deps.home, 'stages'));
   try {
     const outcome = await judge(deps, work, run, scratch);
     const timed = { durationMs: Math.round(performance.now() - startMs), ...outcome };

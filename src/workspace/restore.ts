@@ -1,8 +1,8 @@
 import { renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { withTemporaryFolder } from '../git/files.js';
 import type { Objects } from '../git/objects.js';
 import { EMPTY_FOLDER, type Entry, entryAt, isFolder, MODE } from '../git/tree.js';
+import { withTemporaryFolder } from '../system/temporary.js';
 import { compare } from './compare.js';
 import { type CopyFiles, originalOf } from './copy-files.js';
 import type { Disk, Found } from './disk.js';
@@ -16,14 +16,14 @@ export async function restore(files: CopyFiles, tree: Entry): Promise<void> {
   let strays: Found[];
   do {
     strays = await ignored.during(() => straysIn(files, '', tree, ''));
-    await remove(objects, disk, strays);
+    await remove(disk, strays);
   } while (strays.some(({ name }) => name === '.gitignore'));
 }
 
 /** Puts back each file of `tree` that is missing or differs, and leaves the rest. */
 export async function repair(objects: Objects, disk: Disk, tree: Entry): Promise<void> {
   const { wrong, lacking } = await compare(disk, tree, (await objects.baseFiles()).fixed);
-  await remove(objects, disk, wrong);
+  await remove(disk, wrong);
   if (lacking.length === 0) return;
   // The copy is not git's work tree here, so git reads nothing in it. Every folder on the way is real, or absent.
   const args = ['checkout-index', '--all', '--force', `--prefix=${disk.dir}/`];
@@ -61,9 +61,9 @@ async function straysIn(files: CopyFiles, folder: string, tree: Entry, above: st
 }
 
 /** Moves them out first: a name that is not UTF-8 cannot be passed to a program. */
-async function remove(objects: Objects, disk: Disk, files: Found[]): Promise<void> {
+async function remove(disk: Disk, files: Found[]): Promise<void> {
   if (files.length === 0) return;
-  await withTemporaryFolder(dirname(disk.dir), objects.env, async (trash) => {
+  await withTemporaryFolder(dirname(disk.dir), async (trash) => {
     for (const [index, { location }] of files.entries()) renameSync(location, join(trash, String(index)));
   });
 }

@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, renameSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
 import { lstat, mkdir, readFile, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { discard } from '../git/files.js';
 import type { Objects } from '../git/objects.js';
 import { fieldsOf, orFailure, ProgramFailed, run } from '../git/run.js';
 import { bytesOf, type Entry, MODE, readable } from '../git/tree.js';
 import { unlessMissing } from '../system/files.js';
+import { discard } from '../system/temporary.js';
 import { layoutOf } from './checkout.js';
 import { compare } from './compare.js';
 import type { Leftovers } from './copy-files.js';
@@ -42,7 +42,7 @@ export async function gatherSeed(objects: Objects, tree: Entry, slot: string, fo
     mkdirSync(gathered.at(dirname(path)), { recursive: true });
     renameSync(checkout.at(path), gathered.at(path));
   }
-  await discard(join(from.scratch, 'tmp'), objects.env);
+  await discard(join(from.scratch, 'tmp'));
   renameSync(from.scratch, to.scratch);
 
   const origin = basename(slot);

@@ -2,13 +2,13 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { FORMAT, type Site } from '../domain/frozen.js';
 import type { TreeHash } from '../domain/hashes.js';
-import { discard, namesIn, settle, sweepTemporary, withTemporaryFolder } from '../git/files.js';
 import type { Objects } from '../git/objects.js';
 import { MINUTE_MS } from '../git/run.js';
 import { differences } from '../git/tree.js';
 import { describeExit, succeeded } from '../sandbox/index.js';
 import { hashOf } from '../store/blobs.js';
-import { unlessMissing } from '../system/files.js';
+import { namesIn, unlessMissing } from '../system/files.js';
+import { discard, settle, sweepTemporary, withTemporaryFolder } from '../system/temporary.js';
 import { checkOut } from './checkout.js';
 import { copyAt, type Surroundings, variablesOf } from './copy.js';
 import { Refusal } from './disk.js';
@@ -66,10 +66,10 @@ export class Setup {
   /** Frees every seed but those of `sites`. */
   async free(sites: Site[]): Promise<void> {
     const kept = sites.map((site) => this.keyOf(site));
-    await sweepTemporary(this.folder, this.surroundings.env);
+    await sweepTemporary(this.folder);
     for (const name of await namesIn(this.folder)) {
       const key = /^[0-9a-f]{32}/.exec(name)?.[0];
-      if (key && !kept.includes(key)) await discard(join(this.folder, name), this.surroundings.env);
+      if (key && !kept.includes(key)) await discard(join(this.folder, name));
     }
   }
 
@@ -94,7 +94,7 @@ export class Setup {
     const { site, objects, tree, signal, seed } = job;
     const { spec } = site;
     const { env } = this.surroundings;
-    return withTemporaryFolder(this.slots, env, async (slot) => {
+    return withTemporaryFolder(this.slots, async (slot) => {
       if (seed) await plant(seed, slot, env);
       await checkOut(objects, tree, slot);
       await writeThrowawayGit(objects, tree, slot, []);
@@ -106,7 +106,7 @@ export class Setup {
         maxOutputBytes: MAX_OUTPUT_BYTES,
       });
       if (!succeeded(result)) throw new SetupFailed(describeExit(result.exit), result.output);
-      await withTemporaryFolder(this.folder, env, async (folder) => {
+      await withTemporaryFolder(this.folder, async (folder) => {
         await gatherSeed(objects, await objects.tree(tree), slot, folder).catch((error) => {
           throw error instanceof Refusal ? new SetupFailed('left files that cannot be copied', error.message) : error;
         });
@@ -124,6 +124,6 @@ export class Setup {
       }),
     );
     const stale = variants.sort((a, b) => b.usedMs - a.usedMs).slice(MAX_VARIANTS - 1);
-    for (const { folder } of stale) await discard(folder, this.surroundings.env);
+    for (const { folder } of stale) await discard(folder);
   }
 }

@@ -3,10 +3,11 @@ import { mkdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { TreeHash } from '../domain/hashes.js';
 import { EXACT_BYTES, IGNORED_BY_DEFAULT, shallowFile } from '../git/bare.js';
-import { discard, temporaryIn, writeFiles } from '../git/files.js';
 import { writeCommit } from '../git/history.js';
 import type { Objects } from '../git/objects.js';
 import { bytesOf } from '../git/tree.js';
+import { writeFiles } from '../system/files.js';
+import { discard, temporaryIn } from '../system/temporary.js';
 import { layoutOf } from './checkout.js';
 
 const CONFIG = `[core]
@@ -59,6 +60,6 @@ export async function writeThrowawayGit(objects: Objects, start: TreeHash, slot:
     const input = bytesOf([...fixed.keys()].map((path) => `${path}\0`).join(''));
     await objects.git(['update-index', '--skip-worktree', '-z', '--stdin'], { env, input });
   }
-  await discard(join(dir, '.git'), objects.env);
+  await discard(join(dir, '.git'));
   await rename(gitDir, join(dir, '.git'));
 }

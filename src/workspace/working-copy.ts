@@ -2,10 +2,10 @@ import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from '
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { TreeHash } from '../domain/hashes.js';
-import { discard } from '../git/files.js';
 import type { Objects } from '../git/objects.js';
 import type { Entry } from '../git/tree.js';
 import { signalProcess } from '../system/processes.js';
+import { discard } from '../system/temporary.js';
 import { checkOut, layoutOf } from './checkout.js';
 import type { CopyFiles, Leftovers } from './copy-files.js';
 import { Disk, Refusal } from './disk.js';
@@ -37,7 +37,7 @@ export interface Target {
   signal: AbortSignal;
 }
 
-export function readNote(slot: string): Note | undefined {
+function readNote(slot: string): Note | undefined {
   try {
     return JSON.parse(readFileSync(join(slot, 'note.json'), 'utf8'));
   } catch (error) {
@@ -103,7 +103,7 @@ export class WorkingCopy {
 
   private async make({ objects, tree, seedFor }: Target, start: TreeHash): Promise<void> {
     this.made = this.current = undefined;
-    await discard(this.slot, objects.env);
+    await discard(this.slot);
     const [seed, first, wanted] = await Promise.all([seedFor(start), objects.tree(start), objects.tree(tree)]);
     const leftovers = seed?.leftovers ?? { paths: [], emptyFolders: [] };
     mkdirSync(this.slot, { recursive: true, mode: 0o700 });

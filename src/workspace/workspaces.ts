@@ -3,20 +3,21 @@ import { BadInput } from '../domain/errors.js';
 import type { Site } from '../domain/frozen.js';
 import type { BlobHash, TreeHash } from '../domain/hashes.js';
 import { clip } from '../domain/text.js';
-import { discard, namesIn, sweepTemporary, withTemporaryFolder } from '../git/files.js';
 import type { Objects } from '../git/objects.js';
 import { type BaseRequest, type BaseResult, Repositories } from '../git/repositories.js';
 import { Repository } from '../git/repository.js';
 import type { Blobs } from '../store/blobs.js';
 import { keys } from '../store/keys.js';
 import type { Store } from '../store/store.js';
+import { namesIn } from '../system/files.js';
+import { discard, sweepTemporary, withTemporaryFolder } from '../system/temporary.js';
 import { checkOut } from './checkout.js';
 import { type Copy, copyAt, type Surroundings } from './copy.js';
 import { Refusal } from './disk.js';
 import { plant } from './seed.js';
 import { Setup, SetupFailed, shortHash } from './setup.js';
 import { Turns } from './turns.js';
-import { readNote, WorkingCopy } from './working-copy.js';
+import { WorkingCopy } from './working-copy.js';
 
 export interface CopyRequest {
   name: string;
@@ -130,7 +131,7 @@ export class Workspaces {
     const { env } = this.surroundings;
     const objects = await this.objects(site);
     const seed = await this.setup.seedFor(site, objects, tree, signal);
-    return withTemporaryFolder(this.slots, env, async (slot) => {
+    return withTemporaryFolder(this.slots, async (slot) => {
       if (seed) await plant(seed, slot, env);
       await checkOut(objects, tree, slot);
       signal.throwIfAborted();
@@ -138,19 +139,17 @@ export class Workspaces {
     });
   }
 
-  /** Removes the episode's working copies whose names start with `namePrefix`, and what killed workers left. */
-  async release(id: string, namePrefix = ''): Promise<void> {
-    const { env } = this.surroundings;
+  /** Removes the episode's working copies, and what killed workers left. */
+  async release(id: string): Promise<void> {
     const slots = (await namesIn(this.slots))
       .filter((name) => name.startsWith(slotPrefix(id)))
-      .map((name) => join(this.slots, name))
-      .filter((slot) => (readNote(slot)?.name ?? namePrefix).startsWith(namePrefix));
+      .map((name) => join(this.slots, name));
     const remove = async (slot: string) => {
       this.copies.delete(slot);
-      await discard(slot, env);
+      await discard(slot);
     };
     await Promise.all(slots.map((slot) => this.turns.take(slot, true, NEVER, () => remove(slot))));
-    await sweepTemporary(this.slots, env);
+    await sweepTemporary(this.slots);
   }
 
   /** Forgets all of a throwaway id: its copies, its repository and its objects in the store. */

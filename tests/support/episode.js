@@ -10,7 +10,7 @@ import { startWorker } from '../../src/runtime/worker.js';
 import { startStandIn } from '../../src/stand-in/index.js';
 import { removeFolder } from '../../src/system/files.js';
 import { until } from './cli.js';
-import { cache, clearedEnv } from './programs.js';
+import { clearedEnv } from './programs.js';
 import { makeRepository } from './repository.js';
 import { SCORED } from './scripts.js';
 import { bundleWorkflows, startTestServer } from './server.js';
@@ -102,7 +102,7 @@ export function useEpisodes({ env = {}, standIn: standInOptions } = {}) {
     ]);
     world.client = world.server.client;
     const hostEnv = clearedEnv({ ...world.standIn.env, PAWL_LOCK_DIR: join(world.home, 'lock'), ...env });
-    world.host = await openHost({ home: world.home, cache, env: hostEnv });
+    world.host = await openHost({ home: world.home, env: hostEnv });
     world.worker = await startWorker({
       host: world.host,
       connectionOptions: world.server.connectionOptions,

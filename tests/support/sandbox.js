@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { openSandbox } from '../../src/sandbox/index.js';
 import { removeFolder } from '../../src/system/files.js';
-import { cache, clearedEnv } from './programs.js';
+import { clearedEnv } from './programs.js';
 import { temporaryFolder, writeFiles } from './repository.js';
 
 /** What a worker needs to find this machine's toolchains and to reach its package registries. */
@@ -27,7 +27,7 @@ export async function openTestSandbox(variables = {}) {
   mkdirSync(home);
   const env = clearedEnv({ ...toolchainEnv, PAWL_LOCK_DIR: lock, ...variables });
   const removeFolders = () => Promise.all([root, lock].map(removeFolder));
-  const sandbox = await openSandbox({ home, cache, env }).catch(async (error) => {
+  const sandbox = await openSandbox({ home, env }).catch(async (error) => {
     await removeFolders();
     throw error;
   });

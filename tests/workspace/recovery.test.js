@@ -143,13 +143,13 @@ describe('a shared store', () => {
   });
 });
 
-test('releasing removes only the copies named, and rounds that add no content add no files', async () => {
+test("releasing removes only that episode's copies, and rounds that add no content add no files", async () => {
   const { host, base, edit, checkout, use } = await start();
   const other = await host.start({ repo: makeRepository(FILES).dir }, { id: 'other' });
   const dirOf = async (useCopy, name) => (await useCopy(base.tree, async ({ dir }) => dir, { name })).value;
   const dirs = [await dirOf(use, 'r1/a'), await dirOf(use, 'r10/a'), await dirOf(other.use, 'r1/a')];
-  await host.workspaces.release('test', 'r1/');
-  expect(dirs.map(existsSync)).toEqual([false, true, true]);
+  await host.workspaces.release('test');
+  expect(dirs.map(existsSync)).toEqual([false, false, true]);
 
   const round = async (number) => {
     const tree = await edit(base.tree, { f: 'same' }, { name: `r${number}/a` });

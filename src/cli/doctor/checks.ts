@@ -10,7 +10,6 @@ import { plural } from '../../domain/text.js';
 import { freezeSite } from '../../episode/freeze.js';
 import type { Host } from '../../episode/host.js';
 import { freezeRoles } from '../../episode/roles.js';
-import { withTemporaryFolder } from '../../git/files.js';
 import { checkGitVersion } from '../../git/settings.js';
 import { Client, openConnections } from '../../model/client.js';
 import { describeError } from '../../model/failure.js';
@@ -23,6 +22,7 @@ import type { Places } from '../../runtime/places.js';
 import { ALL_PROGRAMS, missingPrograms, SANDBOX_PROGRAMS } from '../../runtime/programs.js';
 import { Session } from '../../runtime/session.js';
 import { describeExit, openSandbox, succeeded } from '../../sandbox/index.js';
+import { withTemporaryFolder } from '../../system/temporary.js';
 import { installLineIfMissing } from '../../verifiers/own-program.js';
 
 const ANSWER_TIMEOUT_MS = 30_000;
@@ -48,7 +48,7 @@ function isOutside({ env }: Places): boolean {
 
 export async function checkSandbox(places: Places): Promise<string> {
   const sandbox = await openSandbox(places);
-  const result = await withTemporaryFolder(places.home, places.env, (cwd) =>
+  const result = await withTemporaryFolder(places.home, (cwd) =>
     sandbox.run({ script: 'echo > written', cwd, writable: [cwd], timeoutMs: ANSWER_TIMEOUT_MS }),
   ).finally(() => sandbox.close());
   if (succeeded(result)) return 'A command ran in it.';
