@@ -4,7 +4,7 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { runJob } from '../../src/verifiers/tables/engine/jobs.js';
-import { unpairedRows, unpairedValues } from '../../src/verifiers/tables/engine/matching.js';
+import { unpairedInGroups } from '../../src/verifiers/tables/engine/matching.js';
 import { temporaryFolder } from '../support/repository.js';
 
 const duckdb = await (await DuckDBInstance.create()).connect();
@@ -36,6 +36,7 @@ describe('CSV as people save it equals the clean file, on either side', () => {
     ['semicolons and decimal commas', 'id;name;amount\n1;Zoë;1,5\n2;"a;b";2,25\n3;;\n'],
     ['tabs', CLEAN.replaceAll(',', '\t')],
     ['empty last rows', `${CLEAN},,\n,,\n\n\n`],
+    ['empty first lines', `\n\n${CLEAN}`],
     ['empty last columns', CLEAN.replaceAll('\n', ',,\n')],
     ['no last line ending', CLEAN.trimEnd()],
     ['every field quoted', '"id","name","amount"\n"1","Zoë","1.50"\n"2","a;b","2.25"\n"3","",""\n'],
@@ -100,6 +101,9 @@ test.each([
   ['x\n1\n', 'x\n1.4\n', differs('x', 'whole number', '1 row')],
   ['x\n9007199254740993\n', 'x\n9007199254740992\n', differs('x', 'whole number', '1 row')],
   ['x\n0.3\n', 'x\n0.30000000000000004\n', differs('x', 'number', '1 row'), { tolerance: 0 }],
+  [`x\n${'1'.repeat(45)}\n`, `x\n${'1'.repeat(44)}2\n`, differs('x', 'whole number', '1 row')],
+  ['t\n2024-03-01 01:00:00 AM\n', 't\n2024-03-01 01:00:00 PM\n', differs('t', 'time', '1 row')],
+  ['t\n2024-03-01 01:00:00 Europe/Paris\n', 't\n2024-03-01 01:00:00 Asia/Tokyo\n', differs('t', 'time', '1 row')],
   ['zip\n02134\n', 'zip\n2134\n', expect.stringContaining('"zip" (text) differs in 1 row')],
   ['d\n01/02/2024\n', 'd\n2024-02-01\n', expect.stringContaining('one side does not write dates like 2024-03-01')],
   ['k,s\n1,NA\n2,DE\n', 'k,s\n1,\n2,DE\n', differs('s', 'text', '1 row')],
@@ -138,10 +142,15 @@ test.each([
   ['an open quote', 'a,b\n1,"SECRET\n2,y\n'],
   ['another encoding', Buffer.from('a,b\n1,SECRET\xe9\n', 'latin1')],
   ['no header', '1,SECRET\n2,y\n'],
-])('no expected value is given away by %s', async (_, expected) => {
-  const { problem, broken } = await compare(expected, 'a,b\n1,x\n');
+  ['no header, and a guess at one value', '1,SECRET\n2,y\n', '1,x\n'],
+])('no expected value is given away by %s', async (_, expected, actual = 'a,b\n1,x\n') => {
+  const { problem, broken } = await compare(expected, actual);
   expect(problem ?? broken).toBeTypeOf('string');
   expect(problem ?? broken).not.toContain('SECRET');
+});
+
+test('a row past the limit is named as the cause', async () => {
+  expect((await compare('a,b\n1,x\n', `a,b\n1,${'x'.repeat(3e6)}\n`)).problem).toContain('longer than 2 MB');
 });
 
 test('a fault of the expected table is not blamed on the candidate', async () => {
@@ -166,15 +175,28 @@ describe('pairing', () => {
       const table = fc.array(row, { minLength: length, maxLength: length });
       return fc.tuple(table, table);
     });
-  const columns = (rows) => rows[0].map((_, i) => Float64Array.from(rows, (row) => row[i]));
+  const sorted = (rows) => rows.toSorted((a, b) => a[0] - b[0] || a[1] - b[1]);
+  const columns = (rows) => rows[0].map((_, i) => Float64Array.from(sorted(rows), (row) => row[i]));
 
-  test('leaves over as few rows as trying every pairing does', () => {
-    const rows = fc.property(tables(3), ([a, b]) => unpairedRows(columns(a), columns(b), tolerance) === leftOver(a, b));
-    const values = fc.property(
-      tables(1),
-      ([a, b]) => unpairedValues(columns(a)[0].sort(), columns(b)[0].sort(), tolerance) === leftOver(a, b),
-    );
-    for (const property of [rows, values]) fc.assert(property, { seed: 1, numRuns: 1000 });
+  test.each([1, 2, 3])('leaves over as few rows of %i numbers as trying every pairing does', (width) => {
+    // The first column is the group. Groups are ten apart, so `leftOver` pairs only within them.
+    const grouped = (rows) => rows.map(([group, ...values]) => [group === 0 ? 10 : 0, ...values]);
+    const property = fc.property(tables(width + 1), (pair) => {
+      const [a, b] = pair.map(grouped);
+      expect(unpairedInGroups(columns(a), columns(b), tolerance)).toBe(leftOver(a, b));
+    });
+    fc.assert(property, { seed: 1, numRuns: 1000 });
+  });
+
+  test('in a large table with noise in every row, one wrong row or one exchanged pair is found', async () => {
+    const table = (x, y) => select(`SELECT i % 3 AS k, ${x} AS x, ${y} AS y FROM range(20000) t(i)`);
+    const expected = table('i / 7', 'i / 3');
+    const noisy = (x, y) => table(`${x} + (hash(i) % 99) / 1e11`, `${y} - (hash(-i) % 99) / 1e11`);
+    expect(await compare(expected, noisy('i / 7', 'i / 3'))).toEqual(MATCH);
+    const { problem } = await compare(expected, noisy('i / 7', 'i / 3 + if(i = 500, 2e-6, 0)'));
+    expect(problem).toBe(differs('y', 'number', '1 row'));
+    const exchanged = await compare(expected, noisy('i / 7', 'if(i IN (3, 9), 12 - i, i) / 3'));
+    expect(exchanged.problem).toContain('combined wrongly in 2 rows');
   });
 
   test('two files match exactly when some pairing of their rows does', async () => {
@@ -202,6 +224,16 @@ describe('by the rules of Spider 2.0', () => {
   test('a number is not its text, nor a number 0.02 away', async () => {
     expect(await compare(gold, select("FROM (VALUES ('1'), ('2'))"), rules(true, [0]))).toEqual(unmatched('id'));
     expect(await compare(gold, select('FROM (VALUES (1.02), (2))'), rules(true, [0]))).toEqual(unmatched('id'));
+  });
+
+  test('a large number may be one part in a billion off, and a type that Python tells apart differs', async () => {
+    const pair = (ours, theirs) => compare(select(`SELECT ${ours} AS x`), select(`SELECT ${theirs}`), rules(true, []));
+    const [time, id] = ["'2024-03-01'", "'00000000-0000-0000-0000-000000000001'"];
+    expect(await pair('1e12', '1e12 + 999')).toEqual(MATCH);
+    expect(await pair('1e12', '1e12 + 1001')).toEqual(unmatched('x'));
+    expect(await pair(`${time}::DATE`, `${time}::TIMESTAMP`)).toEqual(MATCH);
+    expect(await pair(`${time}::TIMESTAMPTZ`, `${time}::TIMESTAMP`)).toEqual(unmatched('x'));
+    expect(await pair(`${id}::UUID`, id)).toEqual(unmatched('x'));
   });
 
   test('an index past the gold table is a fault of the evaluation file', async () => {

@@ -154,7 +154,10 @@ test('an instance of Spider 2.0 dbt passes only if all its tables do', async () 
   );
   const result = await verifier.run({ 'shop.duckdb': shop });
   expect(result.score).toBe(0.5);
-  expect(messages(result)).toEqual({ both: 'sums: No column has the values of "total".' });
+  expect(messages(result)).toEqual({ both: 'main.sums: No column has the values of "total".' });
+
+  const elsewhere = await database(`CREATE SCHEMA marts; CREATE TABLE marts.words AS ${ANSWER_ROWS}`);
+  expect(messages(await verifier.run({ 'shop.duckdb': elsewhere })).one).toContain('no such table');
 });
 
 test.each([

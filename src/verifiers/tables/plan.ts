@@ -77,7 +77,8 @@ async function spiderChecks({ file, instances }: NonNullable<Stage['spider2']>, 
     const { gold, condition_tabs, condition_cols, ignore_orders } = data.evaluation.parameters;
     return condition_tabs.map((table, i) => ({
       caseName: id,
-      actual: { path: database, table },
+      // The benchmark looks in no other schema.
+      actual: { path: database, table: table.includes('.') ? table : `main.${table}` },
       expected: { path: posix.join(dirname(file), id, gold), table },
       rules: {},
       spider: { columnIndices: condition_cols?.[i] ?? [], ignoreOrder: ignore_orders?.[i] ?? false },

@@ -1,14 +1,9 @@
 import { type Database, exists } from './database.js';
 import type { Column, Source } from './source.js';
+import type { Tolerance } from './tolerance.js';
 
 /** How a column is compared. The expected table decides, so that a candidate cannot choose a looser reading. */
 export type Kind = 'whole number' | 'number' | 'time' | 'boolean' | 'text';
-
-/** Two numbers are equal if they differ by at most `absolute` plus their size times `relative`. */
-export interface Tolerance {
-  absolute: number;
-  relative: number;
-}
 
 /** A cell as it is compared: a hash that must be equal and, for a number, a finite value that must be near. */
 export interface Cell {
@@ -30,16 +25,19 @@ function numeral(text: string, source: Source): string {
   return source.decimalComma ? `replace(${text}, ',', '.')` : text;
 }
 
+const SAMPLE_ROWS = 2048;
+
+/** Copies the first rows of a CSV file, or all of them, to where `kindOf` looks. */
+export async function takeSample(db: Database, source: Source, { whole = false } = {}): Promise<void> {
+  if (source.csv)
+    await db.run(`CREATE OR REPLACE TABLE sample AS FROM ${source.from} ${whole ? '' : `LIMIT ${SAMPLE_ROWS}`}`);
+}
+
 /**
- * A CSV column has the first kind that every one of its values in `rows` fits, and none if it has no values there.
+ * A CSV column has the first kind that every one of its values in the sample fits, and none if it has no values there.
  * Codes like 007 are text.
  */
-export async function kindOf(
-  db: Database,
-  source: Source,
-  { sql, type }: Column,
-  rows: string,
-): Promise<Kind | undefined> {
+export async function kindOf(db: Database, source: Source, { sql, type }: Column): Promise<Kind | undefined> {
   if (!source.csv) return kindOfType(type);
   const spelling: [Kind, string][] = [
     ['whole number', ' *[-+]?(0|[1-9]\\d*) *'],
@@ -47,7 +45,7 @@ export async function kindOf(
     ['time', ` *${ISO_DATE}([ T]\\d.*)? *`],
     ['boolean', '(?i)true|false'],
   ];
-  const values = `${rows} WHERE ${isValue(sql)}`;
+  const values = `sample WHERE ${isValue(sql)}`;
   if (!(await exists(db, values))) return undefined;
   for (const [kind, pattern] of spelling) {
     const text = kind === 'number' ? numeral(sql, source) : sql;
@@ -63,7 +61,8 @@ export async function kindOf(
 export function surpriseOf(source: Source, { sql }: Column, kind: Kind | undefined): string {
   if (kind === undefined) return isValue(sql);
   if (kind !== 'whole number' && kind !== 'number') return 'false';
-  const code = `(starts_with(${sql}, '0') AND ${sql}[2] BETWEEN '0' AND '9')`;
+  // It starts with a zero and another digit.
+  const code = `(${sql} >= '00' AND ${sql} < '0:')`;
   const number = `TRY_CAST(${numeral(`${sql}::VARCHAR`, source)} AS DOUBLE)`;
   return kind === 'number' ? code : `${code} OR ${number} <> round(${number})`;
 }
@@ -89,15 +88,17 @@ export function cellOf(source: Source, { sql, type }: Column, { kind, tolerance,
   if (kind === 'boolean') return exactly(`TRY_CAST(${own === kind ? sql : text} AS BOOLEAN)`);
   if (kind === 'time') {
     if (own === kind) return exactly(`${sql}::TIMESTAMP`);
-    const zoned = `length(${text}) > 16 AND regexp_matches(${text}, ':\\d\\d(\\.\\d+)? ?[-+]\\d')`;
+    // The quicker cast would ignore an offset, a zone's name or "PM".
+    const zoned = `length(${text}) > 16 AND regexp_matches(${text}, ':\\d\\d(\\.\\d+)? *([-+]\\d|[A-Za-z]{2})')`;
     return exactly(
       `CASE WHEN ${zoned} THEN TRY_CAST(${text} AS TIMESTAMPTZ)::TIMESTAMP ELSE TRY_CAST(${text} AS TIMESTAMP) END`,
     );
   }
   if (kind === 'whole number' && tolerance.absolute < 0.5) {
     // At most one whole number is near enough, so this is a key. Past 1e15 a double would merge neighbouring ids.
+    const long = exactly(`TRY_CAST(${text} AS HUGEINT)`).exact;
     return {
-      exact: `CASE WHEN abs(${number}) >= 1e15 AND TRY_CAST(${text} AS HUGEINT) IS NOT NULL THEN hash(TRY_CAST(${text} AS HUGEINT))
+      exact: `CASE WHEN abs(${number}) >= 1e15 THEN ${long}
         WHEN abs(${number} - round(${number})) <= ${tolerance.absolute} + 1e-15 THEN hash(round(${number})) ELSE ${misfit} END`,
     };
   }
@@ -105,8 +106,4 @@ export function cellOf(source: Source, { sql, type }: Column, { kind, tolerance,
     exact: `CASE WHEN isfinite(${number}) THEN 0 WHEN ${number} IS NULL THEN ${misfit} ELSE hash(${number}) END`,
     near: `CASE WHEN isfinite(${number}) THEN ${number} ELSE 0 END`,
   };
-}
-
-export function nearSql(a: string, b: string, { absolute, relative }: Tolerance): string {
-  return `abs(${a} - ${b}) <= ${absolute} + ${relative} * greatest(abs(${a}), abs(${b}))`;
 }

@@ -1,8 +1,9 @@
 import { oneLine, plural } from '../../../domain/text.js';
-import { type Kind, kindOf } from './cells.js';
+import { type Kind, kindOf, takeSample } from './cells.js';
 import type { Database } from './database.js';
-import { dropPadding, type Expected, loadActual, loadExpected, SAMPLE_ROWS } from './load.js';
-import { differencesInAnyOrder, differencesInOrder, type Field, surplus } from './rows.js';
+import type { Field } from './fields.js';
+import { dropPadding, type Expected, loadActual, loadExpected } from './load.js';
+import { differencesInAnyOrder, differencesInOrder, surplus } from './rows.js';
 import { type Column, findColumn, isCsv, openSource, type Source, Unreadable } from './source.js';
 
 export interface Rules {
@@ -18,6 +19,7 @@ const DEFAULT_TOLERANCE = 1e-6;
 /** Allows for the rounding of large sums, and for 1.01 - 1 being a little more than 0.01. */
 const RELATIVE_TOLERANCE = 1e-12;
 const MAX_LISTED = 8;
+const EASY_VALUE = /^([\d\s.,:/+-]*|true|false)$/i;
 const SPELLINGS: Partial<Record<Kind, string>> = {
   'whole number': 'numbers like -1234',
   number: 'numbers like -1234.5',
@@ -66,9 +68,10 @@ function list(items: string[], separator: string): string {
 const quoted = ({ name }: Column) => `"${oneLine(name, 80)}"`;
 
 function describeColumns(expected: Expected, actual: Source, found: Column[], rules: Rules): string | undefined {
-  // In a file without a header, the names would be values.
-  if (found.length === 0 && expected.source.csv && !rules.columns) {
-    return `Has none of the ${plural(expected.columns.length, 'expected column')}. In both files, the first line must name the columns.`;
+  // In a file without a header the names would be values, and a candidate can guess a small number or a boolean.
+  const mayLackHeader = expected.source.csv && !rules.columns && found.every(({ name }) => EASY_VALUE.test(name));
+  if (mayLackHeader && found.length < expected.columns.length) {
+    return `Has ${found.length || 'none'} of the ${plural(expected.columns.length, 'expected column')}. In both files, the first line must name the columns.`;
   }
   const faults = Object.entries({
     Missing: expected.columns.filter(({ name }) => !findColumn(actual, name)),
@@ -99,6 +102,7 @@ async function describeValues(
   const inOrder = rules.ordered ? await differencesInOrder(db, fields, tolerance) : undefined;
   if (inOrder && !inOrder.some(Boolean)) return undefined;
   const { byField, mixed } = await differencesInAnyOrder(db, fields, tolerance);
+  if (byField.some(Boolean)) await takeSample(db, actual);
   const faults = [];
   for (const [i, column] of expected.columns.entries()) {
     if (!byField[i]) continue;
@@ -116,12 +120,7 @@ async function describeKind(
   actual: Source,
   { name, kind }: Expected['columns'][number],
 ): Promise<string> {
-  const own = await kindOf(
-    db,
-    actual,
-    findColumn(actual, name) as Column,
-    `(FROM ${actual.from} LIMIT ${SAMPLE_ROWS})`,
-  );
+  const own = await kindOf(db, actual, findColumn(actual, name) as Column);
   if (own === undefined || (own === 'text') === (kind === 'text')) return '';
   return `; yours is read as ${own}, and one side does not write ${SPELLINGS[own === 'text' ? kind : own]}`;
 }

@@ -55,3 +55,19 @@ export async function count(db: Database, from: string): Promise<number> {
 export async function exists(db: Database, from: string): Promise<boolean> {
   return (await firstRow(db, `SELECT 1 FROM ${from} LIMIT 1`)).length > 0;
 }
+
+/** The result of a query for doubles, none of them NULL, as one array for each column. */
+export async function numberColumns(db: Database, sql: string): Promise<Float64Array[]> {
+  const result = await db.run(sql);
+  const columns = result.columnNames().map(() => new Float64Array(result.rowCount));
+  for (let index = 0, start = 0; start < result.rowCount; index++) {
+    const chunk = result.getChunk(index);
+    const { rowCount } = chunk;
+    for (const [i, column] of columns.entries()) {
+      const vector = chunk.getColumnVector(i);
+      for (let row = 0; row < rowCount; row++) column[start + row] = vector.getItem(row) as number;
+    }
+    start += rowCount;
+  }
+  return columns;
+}

@@ -1,6 +1,6 @@
-import { cellOf, type Kind, kindOf, type Reading, surpriseOf } from './cells.js';
+import { cellOf, type Kind, kindOf, type Reading, surpriseOf, takeSample } from './cells.js';
 import { count, type Database, exists, numbers } from './database.js';
-import type { Field } from './rows.js';
+import type { Field } from './fields.js';
 import type { Column, Source } from './source.js';
 
 /*
@@ -14,11 +14,9 @@ export interface Expected {
   columns: (Column & { kind: Kind })[];
   fields: Field[];
   settings: Settings;
-  /** A small file can unpack into any number of rows, so the candidate's is read only this far. */
+  /** A small file can unpack into any number of rows, so the candidate's is compared only if it has at most these. */
   maxRows: number;
 }
-
-export const SAMPLE_ROWS = 2048;
 
 const allNull = (columns: Column[]) => columns.map(({ sql }) => `${sql} IS NULL`).join(' AND ');
 
@@ -39,12 +37,12 @@ export async function loadExpected(
   chosen: Column[],
   settings: Settings,
 ): Promise<Expected> {
-  const judgingBy = async (rows: string) => {
-    await db.run(`CREATE OR REPLACE TABLE sample AS FROM ${rows}`);
+  const load = async (whole: boolean) => {
+    await takeSample(db, source, { whole });
     const columns = [];
     const surprises = ['false'];
     for (const column of chosen) {
-      const kind = await kindOf(db, source, column, 'sample');
+      const kind = await kindOf(db, source, column);
       columns.push({ ...column, kind: kind ?? 'text' });
       if (source.csv) surprises.push(surpriseOf(source, column, kind));
     }
@@ -54,8 +52,8 @@ export async function loadExpected(
     );
     return { source, columns, fields, settings, maxRows: (await count(db, 'expected')) * 2 + 100_000 };
   };
-  const expected = await judgingBy(`${source.from} LIMIT ${SAMPLE_ROWS}`);
-  return (await exists(db, 'expected WHERE surprise')) ? judgingBy(source.from) : expected;
+  const expected = await load(false);
+  return (await exists(db, 'expected WHERE surprise')) ? load(true) : expected;
 }
 
 /** `columns` are the counterparts of the expected table's. */
@@ -66,7 +64,9 @@ export async function loadActual(
   expected: Expected,
 ): Promise<void> {
   const { selected } = selection(source, columns, expected.settings);
-  await db.run(`CREATE TABLE actual AS SELECT ${selected} FROM ${source.from} LIMIT ${expected.maxRows + 1}`);
+  // A limit keeps DuckDB to one thread, so it is left out where the file cannot be far too long.
+  const limit = source.mostRows > 10 * expected.maxRows ? `LIMIT ${expected.maxRows + 1}` : '';
+  await db.run(`CREATE TABLE actual AS SELECT ${selected} FROM ${source.from} ${limit}`);
 }
 
 async function measure(db: Database, side: string) {

@@ -1,74 +1,54 @@
-import type { Tolerance } from './cells.js';
+import { type Points, Pool } from './pool.js';
+import { apart, type Tolerance } from './tolerance.js';
 
-/** Rows of numbers, one array for each column. */
-export type Points = Float64Array[];
-
-/** Negative if `a` is too far below `b`, positive if too far above, zero if they are equal within the tolerance. */
-function apart(a: number, b: number, { absolute, relative }: Tolerance): number {
-  return Math.abs(a - b) <= absolute + relative * Math.max(Math.abs(a), Math.abs(b)) ? 0 : a - b;
-}
-
-/** How many of `expected` are left over by the best pairing with `actual`. Both are sorted. */
-export function unpairedValues(expected: Float64Array, actual: Float64Array, tolerance: Tolerance): number {
+/**
+ * How many rows of `expected` are left over by the best pairing with near rows of `actual` in the same group. The first
+ * column names each row's group. Both are sorted by that column and the next.
+ */
+export function unpairedInGroups(expected: Points, actual: Points, tolerance: Tolerance): number {
+  const [groups, ...values] = expected as [Float64Array, ...Points];
+  const [rivalGroups, ...rivalValues] = actual as [Float64Array, ...Points];
   let left = 0;
-  let next = 0;
-  for (const value of expected) {
-    while (next < actual.length && apart(actual[next] as number, value, tolerance) < 0) next++;
-    if (next < actual.length && apart(actual[next] as number, value, tolerance) === 0) next++;
-    else left++;
+  for (let from = 0, rivalFrom = 0; from < groups.length; ) {
+    const group = groups[from] as number;
+    while (rivalFrom < rivalGroups.length && (rivalGroups[rivalFrom] as number) < group) rivalFrom++;
+    const own = { points: values, from, to: endOf(groups, group, from) };
+    const rivals = { points: rivalValues, from: rivalFrom, to: endOf(rivalGroups, group, rivalFrom) };
+    left += unpairedInOrder(own, rivals, tolerance) ?? unpairedRows(pointsOf(own), pointsOf(rivals), tolerance);
+    [from, rivalFrom] = [own.to, rivals.to];
   }
   return left;
 }
 
-/** A k-d tree from which points near a given one are taken, each once. */
-class Pool {
-  /** The middle of each range is the root of that range. */
-  private readonly order: Int32Array;
-  /** By root: how many points of its range were taken. */
-  private readonly takenBelow: Int32Array;
-  private readonly taken: Uint8Array;
+interface Group {
+  points: Points;
+  from: number;
+  to: number;
+}
 
-  constructor(
-    private readonly points: Points,
-    private readonly tolerance: Tolerance,
-  ) {
-    const size = points[0]?.length ?? 0;
-    this.order = Int32Array.from({ length: size }, (_, row) => row);
-    this.takenBelow = new Int32Array(size);
-    this.taken = new Uint8Array(size);
-    this.split(0, size, 0);
-  }
+const pointsOf = ({ points, from, to }: Group) => points.map((values) => values.subarray(from, to));
 
-  private split(from: number, to: number, depth: number): void {
-    if (to - from < 2) return;
-    const values = this.points[depth % this.points.length] as Float64Array;
-    this.order.subarray(from, to).sort((a, b) => (values[a] as number) - (values[b] as number));
-    const root = (from + to) >> 1;
-    this.split(from, root, depth + 1);
-    this.split(root + 1, to, depth + 1);
-  }
+function endOf(groups: Float64Array, group: number, from: number): number {
+  let end = from;
+  while (end < groups.length && groups[end] === group) end++;
+  return end;
+}
 
-  refill(): void {
-    this.taken.fill(0);
-    this.takenBelow.fill(0);
-  }
-
-  /** The row of a point that is near `point` in every column, or -1. */
-  take(point: number[], from = 0, to = this.order.length, depth = 0): number {
-    const root = (from + to) >> 1;
-    if (from === to || this.takenBelow[root] === to - from) return -1;
-    const row = this.order[root] as number;
-    const offset = (axis: number) => apart(point[axis] as number, this.points[axis]?.[row] as number, this.tolerance);
-    const side = offset(depth % point.length);
-    let found = side <= 0 ? this.take(point, from, root, depth + 1) : -1;
-    if (found < 0 && side === 0 && !this.taken[root] && point.every((_, axis) => offset(axis) === 0)) {
-      this.taken[root] = 1;
-      found = row;
+/** Pairing in sorted order is best for the first column, and so for all if it suits them too. If not, undefined. */
+function unpairedInOrder(own: Group, rivals: Group, tolerance: Tolerance): number | undefined {
+  const first = own.points[0] as Float64Array;
+  const rivalFirst = rivals.points[0] as Float64Array;
+  let paired = 0;
+  for (let row = own.from, rival = rivals.from; row < own.to && rival < rivals.to; ) {
+    const side = apart(first[row] as number, rivalFirst[rival] as number, tolerance);
+    for (let axis = 1; side === 0 && axis < own.points.length; axis++) {
+      if (apart(own.points[axis]?.[row] as number, rivals.points[axis]?.[rival] as number, tolerance)) return undefined;
     }
-    if (found < 0 && side >= 0) found = this.take(point, root + 1, to, depth + 1);
-    if (found >= 0) (this.takenBelow[root] as number)++;
-    return found;
+    if (side === 0) paired++;
+    if (side <= 0) row++;
+    if (side >= 0) rival++;
   }
+  return own.to - own.from - paired;
 }
 
 /**
@@ -76,7 +56,7 @@ class Pool {
  * Nearness is not transitive, so neither sorting nor setting equal rows aside finds that pairing: it is a maximum
  * bipartite matching. Each pass grows disjoint alternating trees from the unpaired rows, and flips the paths that end well.
  */
-export function unpairedRows(expected: Points, actual: Points, tolerance: Tolerance): number {
+function unpairedRows(expected: Points, actual: Points, tolerance: Tolerance): number {
   const pool = new Pool(actual, tolerance);
   const partnerOfExpected = new Int32Array(expected[0]?.length ?? 0).fill(-1);
   const partnerOfActual = new Int32Array(actual[0]?.length ?? 0).fill(-1);

@@ -1,5 +1,8 @@
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { text } from 'node:stream/consumers';
 import { messageOf } from '../../../domain/errors.js';
-import { type Database, exists, literal, pathLiteral } from './database.js';
+import { count, type Database, exists, literal, pathLiteral } from './database.js';
 
 export interface Column {
   name: string;
@@ -14,6 +17,8 @@ export interface Source {
   from: string;
   columns: Column[];
   csv: boolean;
+  /** It has no more rows than this. */
+  mostRows: number;
   /** Spreadsheets separate fields by semicolons where the comma marks decimals. */
   decimalComma: boolean;
 }
@@ -25,6 +30,7 @@ const RAGGED = 'its rows have different numbers of fields; the header must be th
 const CAUSES: [RegExp, string][] = [
   [/not utf-8 encoded|Invalid unicode/i, 'it is not UTF-8; save it as "CSV UTF-8"'],
   [/Expected Number of Columns/, RAGGED],
+  [/Maximum line size/, 'a row is longer than 2 MB; use Parquet'],
   [/Header options/, 'it is empty'],
   [/sniffing|quote|state machine/i, 'it has a stray quote, mixed line endings or rows of different lengths'],
   [/Out of Memory/, 'it is too large'],
@@ -51,22 +57,30 @@ async function openParquet(db: Database, path: string): Promise<Source> {
   const reader = `read_parquet(${pathLiteral(path)}, hive_partitioning = false)`;
   const empty = await db.run(`FROM ${reader} LIMIT 0`);
   const columns = empty.columnNames().map((name, i) => ({ name, type: String(empty.columnType(i)), sql: `c${i}` }));
-  return { from: `${reader} t(${columns.map(({ sql }) => sql)})`, columns, csv: false, decimalComma: false };
+  const from = `${reader} t(${columns.map(({ sql }) => sql)})`;
+  return { from, columns, csv: false, mostRows: await count(db, from), decimalComma: false };
 }
 
 /** Left to guess these, DuckDB drops rows that start with `#`, and takes a row of data for the header of a ragged file. */
-const DIALECT = `header = true, skip = 0, comment = '', quote = '"', escape = '"'`;
+const DIALECT = `header = true, comment = '', quote = '"', escape = '"'`;
+
+/** DuckDB finds a header below empty lines, but then reads it as a row too. */
+async function emptyFirstLines(path: string): Promise<number> {
+  const head = await text(createReadStream(path, { end: 1023 }));
+  return (/^[\r\n]*/.exec(head)?.[0] ?? '').split('\n').length - 1;
+}
 
 async function openCsv(db: Database, path: string): Promise<Source> {
+  const dialect = `${DIALECT}, skip = ${await emptyFirstLines(path)}`;
   const sniffed = await db.runAndReadAll(
-    `SELECT Delimiter, unnest(Columns).name FROM sniff_csv(${pathLiteral(path)}, ${DIALECT}, all_varchar = true, sample_size = 2048)`,
+    `SELECT Delimiter, unnest(Columns).name FROM sniff_csv(${pathLiteral(path)}, ${dialect}, all_varchar = true, sample_size = 2048)`,
   );
   const delimiter = String(sniffed.value(0, 0));
   const columns = sniffed.getRows().map(([, name], i) => ({ name: String(name), type: 'VARCHAR', sql: `c${i}` }));
   // When no delimiter splits every row alike, DuckDB picks one that splits none.
   if (columns.length === 1 && (delimiter !== ',' || /[;\t]/.test(columns[0]?.name ?? ''))) throw new Unreadable(RAGGED);
   const layout = `delim = ${literal(delimiter)}, columns = {${columns.map(({ sql }) => `${sql}: 'VARCHAR'`)}}`;
-  const from = `read_csv(${pathLiteral(path)}, ${DIALECT}, ${layout}, auto_detect = false, hive_partitioning = false)`;
+  const from = `read_csv(${pathLiteral(path)}, ${dialect}, ${layout}, auto_detect = false, hive_partitioning = false)`;
   // DuckDB makes up a name for a column that has none. Spreadsheets pad rows with empty ones.
   const unnamed = columns.filter(({ name }, i) => i > 0 && new RegExp(`^column0*${i}$`).test(name));
   const filled = unnamed.map(({ sql }) => `${sql} IS NOT NULL`).join(' OR ');
@@ -75,10 +89,12 @@ async function openCsv(db: Database, path: string): Promise<Source> {
     throw new Unreadable('a column has no name; the header must be the first line');
   }
   const used = isPadding ? columns.filter((column) => !unnamed.includes(column)) : columns;
-  return { from, columns: used, csv: true, decimalComma: delimiter === ';' };
+  // Each field ends with at least one byte, unless DuckDB unpacks the file.
+  const mostRows = /\.(gz|zst)$/i.test(path) ? Infinity : (await stat(path)).size / columns.length;
+  return { from, columns: used, csv: true, mostRows, decimalComma: delimiter === ';' };
 }
 
 export function findColumn(source: Source, name: string): Column | undefined {
-  const fold = (text: string) => text.trim().normalize().toLowerCase();
+  const fold = (spelling: string) => spelling.trim().normalize().toLowerCase();
   return source.columns.find((column) => fold(column.name) === fold(name));
 }

@@ -1,8 +1,9 @@
 import { oneLine, plural } from '../../../domain/text.js';
-import { kindOfType, nearSql } from './cells.js';
+import { kindOfType } from './cells.js';
 import type { Comparison } from './compare.js';
 import { count, type Database, exists, firstRow } from './database.js';
 import { type Column, openSource, type Source, Unreadable } from './source.js';
+import { nearSql } from './tolerance.js';
 
 /** How Spider 2.0 dbt compares one table. */
 export interface SpiderRules {
@@ -11,13 +12,17 @@ export interface SpiderRules {
   ignoreOrder: boolean;
 }
 
-const TOLERANCE = { absolute: 0.01, relative: 1e-12 };
+/** The benchmark's `math.isclose` allows 0.01 or one part in 10⁹, whichever is more. */
+const TOLERANCES = [
+  { absolute: 0.01, relative: 1e-12 },
+  { absolute: 0, relative: 1e-9 },
+];
 
 /** Values of different families are never equal, as in the benchmark's data frames: 1 is not '1'. */
 function vectorOf({ sql, type }: Column): { family: string; value: string } {
   const kind = kindOfType(type);
-  if (kind === 'text') return { family: kind, value: `${sql}::VARCHAR` };
-  if (kind === 'time') return { family: kind, value: `${sql}::TIMESTAMP` };
+  if (kind === 'text') return { family: type, value: `${sql}::VARCHAR` };
+  if (kind === 'time') return { family: /ZONE|TZ/.test(type) ? 'instant' : kind, value: `${sql}::TIMESTAMP` };
   return { family: 'number', value: `nullif(${sql}::DOUBLE, 'NaN'::DOUBLE)` };
 }
 
@@ -69,7 +74,8 @@ async function match(db: Database, gold: Profile, other: Profile, ignoreOrder: b
   if (isNumber ? gap > 1 + Math.abs(Number(gold.mark)) * 1e-6 : gold.mark !== other.mark) return false;
 
   const values = ({ value, from }: Profile) => `(SELECT ${value} AS v FROM ${from} ${ignoreOrder ? 'ORDER BY v' : ''})`;
-  const near = isNumber ? `coalesce(isfinite(e.v - a.v) AND ${nearSql('e.v', 'a.v', TOLERANCE)}, false)` : 'false';
+  const within = TOLERANCES.map((tolerance) => nearSql('e.v', 'a.v', tolerance)).join(' OR ');
+  const near = isNumber ? `coalesce(isfinite(e.v - a.v) AND (${within}), false)` : 'false';
   const pairs = `${values(gold)} e POSITIONAL JOIN ${values(other)} a`;
   return !(await exists(db, `${pairs} WHERE e.v IS DISTINCT FROM a.v AND NOT ${near}`));
 }
