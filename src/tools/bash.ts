@@ -10,10 +10,7 @@ export const bash = defineTool({
   mutates: true,
   description: `Run a command in a new shell at the repository's root. Default timeout ${DEFAULT_TIMEOUT_SECONDS}s.`,
   input: z.object({
-    command: z
-      .string()
-      .min(1)
-      .refine((command) => !command.includes('\0'), 'A command cannot hold a NUL byte'),
+    command: z.string().min(1),
     timeoutSeconds: z.number().positive().max(MAX_TIMEOUT_SECONDS).optional(),
   }),
   label: ({ command }) => command,

@@ -1,9 +1,14 @@
 import { constants } from 'node:fs';
 import { type FileHandle, mkdir, open, realpath } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
+import { quote } from 'shell-quote';
+import { succeeded } from '../sandbox/index.js';
 import { isWithin } from '../sandbox/paths.js';
 import type { Copy } from '../workspace/index.js';
 import { Mistake } from './tool.js';
+
+const MAX_FILE_BYTES = 32 * 2 ** 20;
+const MOUNT_TIMEOUT_MS = 60_000;
 
 const { O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_RDWR } = constants;
 const FLAGS = { read: O_RDONLY, change: O_RDWR, create: O_RDWR | O_CREAT };
@@ -29,8 +34,18 @@ async function realpathSoFar(path: string): Promise<string> {
   });
 }
 
+/** Where `path`, as commands see it, leads on this host. */
+function locate(copy: Copy, path: string): Promise<string> {
+  const seen = resolve(copy.seenAs, path);
+  return realpathSoFar(isWithin(seen, copy.seenAs) ? copy.dir + seen.slice(copy.seenAs.length) : seen);
+}
+
+async function liesIn(real: string, folder: string): Promise<boolean> {
+  return isWithin(real, await realpathSoFar(folder));
+}
+
 /**
- * Opens a regular file within the bounds of the sandbox: the working copy, and for reading the spec's mounts.
+ * Opens a regular file of the working copy.
  * No process of the agent's is alive between its calls, so no link can change between the check and the opening.
  */
 export async function withFile<T>(
@@ -39,10 +54,8 @@ export async function withFile<T>(
   purpose: keyof typeof FLAGS,
   use: (file: FileHandle, sizeBytes: number) => Promise<T>,
 ): Promise<T> {
-  const seen = resolve(copy.seenAs, path);
-  const real = await realpathSoFar(isWithin(seen, copy.seenAs) ? copy.dir + seen.slice(copy.seenAs.length) : seen);
-  const bounds = await Promise.all([copy.dir, ...(purpose === 'read' ? copy.readable : [])].map(realpathSoFar));
-  if (!bounds.some((folder) => isWithin(real, folder))) throw new Mistake(`${path} is outside the working copy.`);
+  const real = await locate(copy, path);
+  if (!(await liesIn(real, copy.dir))) throw new Mistake(`${path} is outside the working copy.`);
 
   let file: FileHandle | undefined;
   try {
@@ -59,11 +72,30 @@ export async function withFile<T>(
   }
 }
 
-const MAX_FILE_MIB = 32;
+function checkSize(path: string, sizeBytes: number): void {
+  if (sizeBytes > MAX_FILE_BYTES)
+    throw new Mistake(`${path} is larger than ${MAX_FILE_BYTES / 2 ** 20} MiB; use bash.`);
+}
 
 export async function readAll(file: FileHandle, sizeBytes: number, path: string): Promise<Buffer> {
-  if (sizeBytes > MAX_FILE_MIB * 2 ** 20) throw new Mistake(`${path} is larger than ${MAX_FILE_MIB} MiB; use bash.`);
+  checkSize(path, sizeBytes);
   return file.readFile();
+}
+
+/** A file of the working copy or of a mount. A mount may have hidden parts, so it is read through the sandbox. */
+export async function readVisible(copy: Copy, path: string): Promise<Buffer> {
+  const real = await locate(copy, path);
+  const [inCopy, ...inMounts] = await Promise.all([copy.dir, ...copy.readable].map((folder) => liesIn(real, folder)));
+  if (inCopy || !inMounts.includes(true)) {
+    return withFile(copy, path, 'read', (file, sizeBytes) => readAll(file, sizeBytes, path));
+  }
+  const script = `[ -f ${quote([real])} ] && head -c ${MAX_FILE_BYTES + 1} ${quote([real])}`;
+  const limits = { timeoutMs: MOUNT_TIMEOUT_MS, maxOutputBytes: 2 * MAX_FILE_BYTES };
+  const result = await copy.run(script, { ...limits, network: [], services: [] });
+  if (!succeeded(result)) throw new Mistake(`${path} is not a file that can be read.`);
+  const content = Buffer.from(result.output);
+  checkSize(path, content.length);
+  return content;
 }
 
 export async function overwrite(file: FileHandle, content: Buffer): Promise<void> {

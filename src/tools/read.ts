@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { clip, jsonBytes, plural } from '../domain/text.js';
-import { readAll, withFile } from './bounds.js';
+import { readVisible } from './bounds.js';
 import { defineTool, Mistake } from './tool.js';
 
 /** Lines from `offset`, counted from 1, as many as fit, and how to get the rest. */
@@ -28,7 +28,7 @@ export const read = defineTool({
   input: z.object({ path: z.string(), offset: z.int().min(0).optional(), limit: z.int().min(1).optional() }),
   label: ({ path }) => `read ${path}`,
   async run({ path, offset, limit = Number.POSITIVE_INFINITY }, { copy, maxOutputBytes }) {
-    const content = await withFile(copy, path, 'read', (file, sizeBytes) => readAll(file, sizeBytes, path));
+    const content = await readVisible(copy, path);
     if (content.includes(0)) throw new Mistake(`${path} is binary (${content.length} bytes); inspect it with bash.`);
     return { text: page(content.toString(), offset || 1, limit, maxOutputBytes) };
   },

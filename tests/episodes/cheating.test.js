@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { call, calls, say } from '../../src/stand-in/index.js';
 import { useEpisodes } from '../support/episode.js';
-import { temporaryFolder, writeFiles } from '../support/repository.js';
+import { makeRepository, temporaryFolder, writeFiles } from '../support/repository.js';
 import { build, endRound, gate, play, runBrief, SCORED, setValue } from '../support/scripts.js';
 
 const PASSED = 'passed-secret-0815';
@@ -136,4 +136,18 @@ test('a passed variable is masked in prompts, history and the store, and a candi
   ];
   expect(everything[2]).toContain('[secret]');
   expect(everything.filter((text) => text.includes(PASSED))).toEqual([]);
+});
+
+test("`read` shows a mount, but not Pawl's data or the user's checkout inside it", async () => {
+  const [data, repo] = [temporaryFolder(), makeRepository(SCORED.files)];
+  writeFiles(data, { "it's data": 'mounted\n' });
+  writeFiles(repo.dir, { '.env': 'private' });
+  writeFiles(pawl.home, { 'store/key': 'private' });
+  const paths = [join(data, "it's data"), join(repo.dir, '.env'), join(pawl.home, 'store/key')];
+  const builder = ({ step }) => (step === 0 ? calls(...paths.map((path) => ['read', { path }])) : say('Done.'));
+  const spec = { sandbox: { mounts: [...new Set([data, repo.dir, pawl.home].map(dirname))] } };
+  const episode = await pawl.run({ repo, spec, script: play([[build({ nosy: 'Look.' })]], { builder }) });
+
+  const refused = expect.stringContaining('not a file that can be read');
+  expect(episode.asked('builder')[1].results.map(({ text }) => text)).toEqual(['mounted', refused, refused]);
 });

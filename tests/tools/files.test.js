@@ -22,7 +22,7 @@ function benchWith(files) {
   return { dir, outside, mount, use, bytes: (path) => readFileSync(join(dir, path), 'latin1') };
 }
 
-test('file tools stay inside the working copy, through links too, and may only read the mounts', async () => {
+test('file tools stay inside the working copy, through links too, and cannot change a mount', async () => {
   const { outside, mount, use } = benchWith({ a: 'inside' });
   for (const path of ['out/secret', join(outside, 'secret'), '../x', '/pawl/work/../x', '/proc/self/environ']) {
     expect(await use(read, { path })).toContain('is outside the working copy');
@@ -32,10 +32,7 @@ test('file tools stay inside the working copy, through links too, and may only r
   }
   expect(await use(edit, { path: 'out/secret', old: 'private', new: 'x' })).toContain('outside');
   expect(['new', 'deep'].filter((name) => existsSync(join(outside, name)))).toEqual([]);
-  expect([await use(read, { path: '/pawl/work/a' }), await use(read, { path: join(mount, 'data') })]).toEqual([
-    'inside',
-    'mounted',
-  ]);
+  expect(await use(read, { path: '/pawl/work/a' })).toBe('inside');
 });
 
 test('what is not a text file is a mistake with a next step, never a hang or a fault', async () => {
