@@ -1,10 +1,8 @@
-import { readFile } from 'node:fs/promises';
 import { isAbsolute } from 'node:path';
-import { parse } from 'yaml';
 import { z } from 'zod';
-import { BadInput, messageOf } from '../domain/errors.js';
 import { priceSchema } from '../domain/spec.js';
 import { isUrl } from '../git/address.js';
+import { readSettingsFile } from '../system/settings-file.js';
 
 const variable = z.string().regex(/^[A-Za-z_]\w*$/, "Give a variable's name, not its value");
 const path = z.string().refine(isAbsolute, 'Give an absolute path');
@@ -37,14 +35,5 @@ export type Policy = z.output<typeof policySchema>;
 
 /** Without a file, the policy that lists nothing. */
 export async function readPolicy(file?: string): Promise<Policy> {
-  let document: unknown;
-  try {
-    // Pretty errors quote the line, which may hold a token that was pasted there by mistake.
-    document = file && parse(await readFile(file, 'utf8'), { prettyErrors: false });
-  } catch (error) {
-    throw new BadInput(`Cannot read the policy in ${file}: ${messageOf(error)}`);
-  }
-  const parsed = policySchema.safeParse(document || {});
-  if (!parsed.success) throw new BadInput(`Fix the policy in ${file}:\n${z.prettifyError(parsed.error)}`);
-  return parsed.data;
+  return file ? readSettingsFile(file, 'the policy', policySchema) : policySchema.parse({});
 }

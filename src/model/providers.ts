@@ -1,9 +1,9 @@
-import { readFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse } from 'yaml';
 import { z } from 'zod';
 import { positiveDuration } from '../domain/duration.js';
-import { BadInput, messageOf } from '../domain/errors.js';
+import { BadInput } from '../domain/errors.js';
+import { readSettingsFile } from '../system/settings-file.js';
 
 const DEFAULT_PROVIDER = 'anthropic';
 
@@ -32,7 +32,11 @@ export type Providers = (name?: string) => Provider;
 
 export async function readProviders(home: string, env: NodeJS.ProcessEnv): Promise<Providers> {
   const file = env.PAWL_PROVIDERS || join(home, 'providers.yaml');
-  const configured = await readSettings(file, { required: Boolean(env.PAWL_PROVIDERS) });
+  const listed =
+    env.PAWL_PROVIDERS || existsSync(file)
+      ? await readSettingsFile(file, 'the providers', z.record(z.string(), providerSchema))
+      : {};
+  const configured = new Map(Object.entries(listed));
 
   return (name = DEFAULT_PROVIDER) => {
     const settings = configured.get(name) ?? (name === DEFAULT_PROVIDER ? fromVariables(env) : undefined);
@@ -42,20 +46,6 @@ export async function readProviders(home: string, env: NodeJS.ProcessEnv): Promi
     }
     return { ...settings, name, key: settings.keyEnv && keyIn(env, settings.keyEnv) };
   };
-}
-
-async function readSettings(file: string, { required }: { required: boolean }): Promise<Map<string, ProviderSettings>> {
-  let document: unknown;
-  try {
-    // Pretty errors quote the line, which may hold a key that was pasted there by mistake.
-    document = parse(await readFile(file, 'utf8'), { prettyErrors: false });
-  } catch (error) {
-    if (!required && (error as NodeJS.ErrnoException).code === 'ENOENT') return new Map();
-    throw new BadInput(`Cannot read the providers in ${file}: ${messageOf(error)}`);
-  }
-  const parsed = z.record(z.string(), providerSchema).safeParse(document ?? {});
-  if (!parsed.success) throw new BadInput(`Fix the providers in ${file}:\n${z.prettifyError(parsed.error)}`);
-  return new Map(Object.entries(parsed.data));
 }
 
 function fromVariables(env: NodeJS.ProcessEnv): ProviderSettings {

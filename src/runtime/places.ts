@@ -1,6 +1,7 @@
-import { existsSync, readlinkSync } from 'node:fs';
+import { existsSync, readlinkSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
+import { BadInput } from '../domain/errors.js';
 import { keys } from '../store/keys.js';
 
 /** Where a Pawl process keeps things, and the environment that it acts in. */
@@ -14,7 +15,10 @@ export interface Places {
 
 export function placesOf(env: NodeJS.ProcessEnv): Places {
   const platform = envPaths('pawl', { suffix: '' });
-  return { home: resolve(env.PAWL_HOME || platform.data), cache: platform.cache, env };
+  const home = resolve(env.PAWL_HOME || platform.data);
+  if (existsSync(home) && !statSync(home).isDirectory())
+    throw new BadInput(`PAWL_HOME is ${home}, which is a file. Name a folder.`);
+  return { home, cache: platform.cache, env };
 }
 
 /** Each demo has a folder in here. A link named by its episode's id leads to the latest. */
