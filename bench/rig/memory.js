@@ -10,11 +10,15 @@ function readProc(path) {
   }
 }
 
-/** The proportional set size of a process and all below it: a page that several share is counted once. */
-export function pssMib(root) {
+/**
+ * The memory of a process and all below it, in MiB. A page that several share counts once in `proportional`, and for
+ * each of them in `resident`, as in `ps`.
+ */
+export function memoryOf(root) {
   const pids = readdirSync('/proc').filter((name) => /^\d+$/.test(name));
   const parents = new Map(pids.map((pid) => [pid, /^PPid:\s+(\d+)/m.exec(readProc(`${pid}/status`))?.[1]]));
   const isBelow = (pid) => pid !== undefined && (pid === `${root}` || isBelow(parents.get(pid)));
-  const kibOf = (pid) => Number(/^Pss:\s+(\d+)/m.exec(readProc(`${pid}/smaps_rollup`))?.[1] ?? 0);
-  return pids.filter(isBelow).reduce((sum, pid) => sum + kibOf(pid), 0) / 1024;
+  const rollups = pids.filter(isBelow).map((pid) => readProc(`${pid}/smaps_rollup`));
+  const mibOf = (field) => rollups.reduce((sum, text) => sum + Number(field.exec(text)?.[1] ?? 0), 0) / 1024;
+  return { proportional: mibOf(/^Pss:\s+(\d+)/m), resident: mibOf(/^Rss:\s+(\d+)/m) };
 }

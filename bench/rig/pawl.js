@@ -19,11 +19,12 @@ export class Pawl {
     return this.rig.node([packagePath('bin/pawl.js'), ...args], { cwd: this.folder, env: this.env, ...options });
   }
 
-  /** Runs `pawl up` until the scenario ends. */
+  /** Runs `pawl up` until `down`, or the end of the scenario. */
   async up() {
     const child = this.command(['up'], { reject: false });
     this.pid = child.pid;
-    this.rig.defer(() => child.kill() && child);
+    this.down = () => child.kill() && child;
+    this.rig.defer(this.down);
     const [printed] = await Promise.race([once(child.stdout, 'data'), child.then(() => [])]);
     this.address = /ready: server (\S+),/.exec(printed)?.[1];
     if (!this.address) throw new Error((await child).message);
