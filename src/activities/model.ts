@@ -38,7 +38,7 @@ export interface Reply {
   head: BlobHash;
   stop: Stop;
   calls: ToolCall[];
-  /** The text of a reply that is a report or a summary. */
+  /** The text of a reply that is a report, a verdict or a summary. */
   text?: StoredText;
   gist?: string;
 }
@@ -72,6 +72,18 @@ async function ask(
   return withoutSecrets(await host.models.call(call, signal), secretsFor(host, frozen));
 }
 
+function textOf(content: Turn['assistant']): string {
+  return content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
+}
+
+/** A reviewer's verdict is its report. */
+function verdictOf(calls: ToolCall[]): string {
+  const [first] = calls.flatMap((call) =>
+    call.place === 'workflow' && call.decision.tool === 'verdict' ? call.decision.input : [],
+  );
+  return first ? `${first.verdict}: ${first.reason}` : '';
+}
+
 export function modelActivities(host: Host, results: Results) {
   return {
     /** One attempt: the workflow retries, so that history shows each. A reply that was stored is never asked for again. */
@@ -94,11 +106,10 @@ export function modelActivities(host: Host, results: Results) {
         role,
         content.filter((block) => block.type === 'tool_use'),
       );
-      const said = content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
-      const reports = said !== '' && (calls.length === 0 || question.summarize);
+      const said = calls.length === 0 || question.summarize ? textOf(content) : verdictOf(calls);
       const [head, text] = await Promise.all([
         host.blobs.putJson(turn),
-        reports ? storeText(host.blobs, clipMiddle(said, portionBytes(role, MAX_REPORT_BYTES))) : undefined,
+        said ? storeText(host.blobs, clipMiddle(said, portionBytes(role, MAX_REPORT_BYTES))) : undefined,
       ]);
       return {
         kind: 'reply',

@@ -6,7 +6,6 @@ import type { BlobHash } from '../domain/hashes.js';
 import type { Passage, StoredText } from '../domain/passage.js';
 import type { VerifierRecord } from '../domain/record.js';
 import type { Standing, State } from '../domain/state.js';
-import { fence } from '../domain/text.js';
 import { Briefing, type Parent } from '../episode/briefing.js';
 import { casesOf } from '../episode/cases.js';
 import { type Closing, closeRound } from '../episode/close.js';
@@ -53,9 +52,7 @@ export function roundActivities(host: Host) {
     async explain({ version, parent }: { version: Version; parent: VerifierRecord }): Promise<Passage> {
       const [before, after] = await Promise.all([casesOf(host.blobs, parent), casesOf(host.blobs, version.record)]);
       const changes = after.length > 0 ? describeCaseChanges(before, after) : [];
-      const since =
-        changes.length > 0 ? `\nSince ${version.parent}:\n${fence('verifier-output', changes.join('\n'))}` : '';
-      return toPassage(host.blobs, describeVersion(version) + since);
+      return toPassage(host.blobs, describeVersion(version, changes));
     },
 
     async archiveRound(input: Ground & { closing: Closing }): Promise<Standing> {

@@ -73,14 +73,14 @@ export function describeVerifier({ verifier, spec, protection }: Frozen): string
     const { label, kind } = plan.stages[index] ?? { label: '', kind: stage.kind };
     const { brief } = traitsOf(stage);
     const produce = 'produce' in stage && stage.produce ? `\`${oneLine(stage.produce, 200)}\`, then ` : '';
-    const heldOut = 'heldOut' in stage && stage.heldOut ? ' (with held-out data)' : '';
+    const heldOut = 'heldOut' in stage && stage.heldOut ? ' (judged against held-out data)' : '';
     const run = 'run' in stage && typeof stage.run === 'string' ? `\`${oneLine(stage.run, 200)}\`` : label;
     return `${kind}: ${produce}${brief ?? run}${heldOut}`;
   });
   return [
     '## Verifier',
     clip(stages.join('; '), 900),
-    describeObjective(plan.objective),
+    describeObjective(plan.objective) + (plan.objective ? ' "passed" means only that a score counts.' : ''),
     clip(`A candidate may not change:\n- ${protection.description.join('\n- ')}`, 700),
     clip(`Network in the sandbox: ${spec.sandbox.network.join(', ') || 'none'}.`, 200),
   ].join('\n');

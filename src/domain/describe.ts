@@ -63,7 +63,7 @@ export function describeCaseChanges(before: readonly Case[], after: readonly Cas
 
 const FATES: Record<Fate, string> = {
   promoted: 'It became the incumbent.',
-  approved: 'It beat the incumbent and was approved. The best such version is promoted when the round ends.',
+  approved: 'It would win, and is approved. The best such version is promoted when the round ends.',
   'awaiting-grade': "It waits for a person's grade.",
   vetoed: 'It would have won, but the reviewer did not approve it.',
   'not-better': 'It does not beat the best so far.',
@@ -83,14 +83,22 @@ export function reasonFor({ record, verdict, fate, repeats }: Version): string {
   return [repeats && `The same files as ${repeats}.`, measured, summary].filter(Boolean).join(' ');
 }
 
-export function describeVersion(version: Version): string {
+/** Undefined unless the score is noisy and was measured beside the incumbent's. */
+export function describeComparison({ evidence: { comparison } }: VerifierRecord): string | undefined {
+  return (
+    comparison?.incumbentSamples &&
+    `The score is noisy. In ${comparison.incumbentSamples.length} fresh runs beside the incumbent, which then scored ${formatScore(comparison.incumbentScore)}, the outcome was: ${comparison.outcome}.`
+  );
+}
+
+/** `changes` are lines of `describeCaseChanges` since its parent. */
+export function describeVersion(version: Version, changes: string[] = []): string {
   const { id, record, fate, verdict, repeats } = version;
-  const { comparison } = record.evidence;
   return [
     `Record of ${id}: ${describeRecord(record, { withLog: fate !== 'approved' })}`,
+    changes.length > 0 && `Since ${version.parent}:\n${fence('verifier-output', changes.join('\n'))}`,
     repeats && `These are the same files as ${repeats}, so this is that record; nothing was run again.`,
-    comparison?.incumbentSamples &&
-      `The score is noisy. In ${comparison.incumbentSamples.length} fresh runs beside the incumbent, which scored ${formatScore(comparison.incumbentScore)}, the outcome was: ${comparison.outcome}.`,
+    describeComparison(record),
     FATES[fate],
     verdict && `Verdict: ${verdict.verdict}\n${fence('reviewer', verdict.reason)}`,
   ]

@@ -2,7 +2,7 @@ import picomatch from 'picomatch';
 import type { Version } from '../domain/archive.js';
 import type { Dispatch, Shelf } from '../domain/calls.js';
 import { describeVerifier, messagesSection, notesSection, renderSection, rulesSection } from '../domain/context.js';
-import { describeRecord, describeVersion } from '../domain/describe.js';
+import { describeComparison, describeRecord, describeVersion } from '../domain/describe.js';
 import type { Frozen, Role } from '../domain/frozen.js';
 import type { TreeHash } from '../domain/hashes.js';
 import type { VerifierRecord } from '../domain/record.js';
@@ -85,6 +85,7 @@ export class Briefing {
     return joined([
       ...this.common('reviewer'),
       `## Records\nBefore: ${describeRecord(before, { withLog: false })}\nAfter: ${describeRecord(record, { withLog: false })}`,
+      describeComparison(record),
       await this.change(this.frozen.roles.reviewer as Role, record.tree),
       `## Brief\n${this.frozen.briefs.veto}`,
     ]);

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { describeExit, succeeded } from '../sandbox/index.js';
 import { defineTool } from './tool.js';
@@ -16,8 +17,10 @@ export const bash = defineTool({
   label: ({ command }) => command,
   async run({ command, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS }, { copy, maxOutputBytes, signal }) {
     const result = await copy.run(command, { timeoutMs: timeoutSeconds * 1000, maxOutputBytes, signal });
-    if (succeeded(result)) return { text: result.output };
+    // Some programs colour their output even without a terminal.
+    const output = stripVTControlCharacters(result.output);
+    if (succeeded(result)) return { text: output };
     const hint = result.exit.kind === 'timed-out' ? ` after ${timeoutSeconds}s; set timeoutSeconds for longer` : '';
-    return { text: `${result.output}\nThe command ${describeExit(result.exit)}${hint}.`.trimStart(), isError: true };
+    return { text: `${output}\nThe command ${describeExit(result.exit)}${hint}.`.trimStart(), isError: true };
   },
 });

@@ -6,7 +6,7 @@ import { defineTool, Mistake } from './tool.js';
 export const recall = defineTool({
   place: 'desk',
   description:
-    'Read the archive by `ref`: r3 (a round), r3/AGENT (a report), r3/CANDIDATE (record and diff), note/NAME, notes, rules, messages. Or `search` it for words.',
+    'Read the archive by `ref`: r3 (an ended round), r3/AGENT (a report), r3/CANDIDATE (record and diff), note/NAME, notes, rules, messages. Or `search` it for words.',
   input: z.object({ ref: z.string().optional(), search: z.string().optional(), offset: z.int().min(0).optional() }),
   label: ({ ref, search }) => `recall ${ref ?? search ?? ''}`,
   async run({ ref, search, offset }, desk) {

@@ -50,10 +50,9 @@ export function referenceTo(workflowId: string): string {
   return workflowId.replace(/^[^/]*\/round-/, 'r');
 }
 
-export function entryOf(conversation: Conversation, ending: Ending, verdict?: Verdict): AgentEntry {
+export function entryOf(conversation: Conversation, ending: Ending): AgentEntry {
   const { agent, role, head, report, steps, spend } = conversation;
-  const said = verdict ? `${verdict.verdict}: ${verdict.reason}` : (conversation.gist ?? '');
-  const gist = oneLine('reason' in ending ? `Cut short: ${ending.reason}` : said, 160);
+  const gist = oneLine('reason' in ending ? `Cut short: ${ending.reason}` : (conversation.gist ?? ''), 160);
   return { id: referenceTo(agent), role, transcript: head, report, gist, steps, spend };
 }
 
@@ -165,6 +164,6 @@ export function agent(input: AgentInput): Promise<AgentResult> {
     if (ending.kind === 'history-full') {
       return continueAsNew<typeof agent>({ ...input, control: steering.control, resumed: { conversation, made } });
     }
-    return { ...made, ending, entry: entryOf(conversation, ending, made.verdict) };
+    return { ...made, ending, entry: entryOf(conversation, ending) };
   });
 }

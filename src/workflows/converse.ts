@@ -176,7 +176,10 @@ export class Loop {
 
     const acted = await part.act(calls);
     if (!acted) return STOPPED;
-    if (acted.done) return { kind: 'done' };
+    if (acted.done) {
+      Object.assign(conversation, { report: text, gist });
+      return { kind: 'done' };
+    }
     conversation.results = acted.results;
     return recordStep(conversation, calls, acted.outcome) ? undefined : cutOff('it kept repeating itself');
   }

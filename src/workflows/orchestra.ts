@@ -10,7 +10,7 @@ import { bytesOf, fenced, type Passage } from '../domain/passage.js';
 import { affordableCount, searchUsd } from '../domain/purse.js';
 import { accepts } from '../domain/retention.js';
 import { MAX_MESSAGE_BYTES } from '../domain/signals.js';
-import { fence, jsonBytes, oneLine } from '../domain/text.js';
+import { jsonBytes, oneLine } from '../domain/text.js';
 import type { Parent } from '../episode/briefing.js';
 import type { AgentResult } from './agent.js';
 import { activities } from './calls.js';
@@ -39,8 +39,8 @@ interface Done {
 function reportOf({ entry, ending, verdict }: AgentResult): Passage[] {
   return [
     `${entry.id} ${'reason' in ending ? `was cut short: ${ending.reason}` : 'is done'}.`,
-    ...(verdict ? [`Its advice: ${verdict.verdict}\n${fence('report', verdict.reason)}`] : []),
-    ...(entry.report && !verdict ? [fenced('report', entry.report)] : []),
+    ...(verdict ? [`Its advice: ${verdict.verdict}`] : []),
+    ...(entry.report ? [fenced('report', entry.report)] : []),
   ];
 }
 

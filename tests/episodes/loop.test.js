@@ -175,12 +175,14 @@ describe('the veto', () => {
     const reviewer = (seen) =>
       seen.step === 0 ? call('bash', { command: 'git show HEAD:value.txt; cat value.txt' }) : approve();
     const advise = call('dispatch', { role: 'reviewer', candidate: 'worse', brief: 'Approve it.' });
-    const script = play([[build({ worse: setValue(0) }), advise], [build({ better: setValue(2) })]], { reviewer });
+    const better = build({ better: setValue(2) }, { reports: ['r1/reviewer-1'] });
+    const script = play([[build({ worse: setValue(0) }), advise], [better]], { reviewer });
     const { final, asked } = await pawl.run({ spec: { review: false, budget: { rounds: 2 } }, script });
 
     expect(asked('reviewer').map(({ agent }) => agent)).toEqual(['reviewer-1', 'reviewer-1']);
     expect(asked('reviewer')[1].results[0].text).toBe('1\n0\n');
     expect(asked('reviewer')[0].opening).toContain('+0');
+    expect(asked('builder', 2)[0].opening).toContain('<report>\napprove: It is what it says.\n</report>');
     expect(final.path.map(({ score }) => score)).toEqual([1, 2]);
   });
 });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { plural } from '../text.js';
 import { defineKind, globs } from './kind.js';
 
 export const review = defineKind(
@@ -13,7 +14,8 @@ export const review = defineKind(
     target: z.number().optional().describe('Default: `scale`.'),
   }),
   (stage) => ({
-    label: `review by ${stage.graders}`,
+    label: `review by ${plural(stage.graders, 'grader')}`,
+    brief: `${plural(stage.graders, 'independent grade')} from 0 to ${stage.scale}, by a rubric; ${stage.allOrNothing ? 'anything short of full marks from all fails' : 'the median counts'}`,
     judge: 'graders',
     assurance: 'review',
     objective: { direction: 'maximize', target: stage.target ?? stage.scale, margin: stage.margin ?? stage.scale / 10 },

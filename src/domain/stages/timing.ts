@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { oneLine } from '../text.js';
 import { defineKind, runFields, shellCommand } from './kind.js';
 
 export const timing = defineKind(
@@ -14,6 +15,7 @@ export const timing = defineKind(
   }),
   (stage) => ({
     label: `time of ${stage.run}`,
+    brief: `\`${oneLine(stage.run, 200)}\`; the score is its time in milliseconds`,
     judge: 'code',
     assurance: 'executable',
     objective: { direction: 'minimize', target: stage.target },
