@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { type Client, isGrpcServiceError } from '@temporalio/client';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import pMap from 'p-map';
+import { isExtension } from '../domain/course.js';
 import { BadInput } from '../domain/errors.js';
 import { FORMAT } from '../domain/frozen.js';
 import type { BlobHash, CommitHash } from '../domain/hashes.js';
@@ -77,8 +78,7 @@ async function firstRunsOf(source: Source, workflowId: string, origin: Origin): 
     const history = await historyOf(runId);
     const { input, firstRunId } = startOf(history);
     const { seconds, nanos } = history.events?.[0]?.eventTime ?? {};
-    const isExtension = input instanceof Object && 'extend' in input && !('goal' in input);
-    if (runId === firstRunId && isExtension) extensions.set(runId, Number(seconds) + Number(nanos ?? 0) / 1e9);
+    if (runId === firstRunId && isExtension(input)) extensions.set(runId, Number(seconds) + Number(nanos ?? 0) / 1e9);
   }
   return [origin.runId, ...[...extensions].sort(([, a], [, b]) => a - b).map(([runId]) => runId)];
 }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { History } from '@temporalio/common/proto-utils';
 import { Worker } from '@temporalio/worker';
 import { oneLine } from '../domain/text.js';
-import { WORKFLOW_BUNDLE } from '../runtime/worker.js';
+import { WORKFLOW_BUNDLE } from '../runtime/sdk.js';
 
 interface Replayable {
   workflowId: string;

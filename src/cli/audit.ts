@@ -72,7 +72,7 @@ async function exportTo(places: Places, { store }: Episodes, id: string, { out, 
 async function check(places: Places, folder: string, { digest, rerun, trust = false, json }: Options): Promise<void> {
   const [{ checkFolder }, { installRuntime }] = await Promise.all([
     import('../audit/check.js'),
-    import('../runtime/worker.js'),
+    import('../runtime/sdk.js'),
   ]);
   const result = await checkFolder(folder, {
     ...places,

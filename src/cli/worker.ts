@@ -68,14 +68,21 @@ async function work({ taskQueue, drain, metrics, logLevel, ...options }: Options
   const policy = await readPolicy(options.policy);
   const target = await reachServer(places);
   await ensurePrograms(places, SANDBOX_PROGRAMS);
-  const [{ admitByPolicy }, { openLocalHost }, { callLog, jsonLogger }, { measure }, { installRuntime, startWorker }] =
-    await Promise.all([
-      import('../runtime/admission.js'),
-      import('../runtime/local-host.js'),
-      import('../runtime/logs.js'),
-      import('../runtime/metrics.js'),
-      import('../runtime/worker.js'),
-    ]);
+  const [
+    { admitByPolicy },
+    { openLocalHost },
+    { callLog, jsonLogger },
+    { measure },
+    { installRuntime },
+    { startWorker },
+  ] = await Promise.all([
+    import('../runtime/admission.js'),
+    import('../runtime/local-host.js'),
+    import('../runtime/logs.js'),
+    import('../runtime/metrics.js'),
+    import('../runtime/sdk.js'),
+    import('../runtime/worker.js'),
+  ]);
 
   const secretNames = [...policy.env, ...Object.keys(policy.tokens)];
   const logger = jsonLogger(logLevel.toUpperCase() as LogLevel, secretNames, places.env);

@@ -72,7 +72,9 @@ function commits(rounds: RoundArchive[]): string | false {
       if (cause === 'baseline') return [];
       const version = versions.find(({ id }) => id === incumbent?.candidate);
       const what =
-        cause === 'rejection' ? `Undone: ${quoted(reason ?? '', 200)}` : quoted(version?.approach ?? '', 200);
+        cause === 'rejection'
+          ? `Undone: ${quoted(reason ?? '', 200)}`
+          : quoted(version?.approach ?? incumbent?.candidate ?? '', 200);
       return [
         [`${round}`, incumbent?.commit ?? '', incumbent ? describeOutcome(incumbent.record) : 'no incumbent', what],
       ];

@@ -219,3 +219,8 @@ export function restMs(course: Underway): number {
   if (!limitsOf(course.terms.budget, course).locked || course.idleRounds < 2) return 0;
   return Math.min(1000 * 2 ** (course.idleRounds - 2), 30 * 60_000);
 }
+
+/** The input that continues an ended episode, where any other is a spec. */
+export function isExtension(input: unknown): input is { extend: unknown } {
+  return typeof input === 'object' && input !== null && 'extend' in input && !('goal' in input);
+}

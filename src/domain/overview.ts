@@ -42,6 +42,12 @@ function currentStatus({ standing, grace }: Course, progress: Progress[]): Statu
   };
 }
 
+/** An episode that was extended may have moved on from the tree that was checked. */
+function finalCheckOf({ finalCheck, standing }: Course): Status['finalCheck'] {
+  const isCurrent = finalCheck?.result?.tree === standing?.incumbent?.record.tree;
+  return finalCheck && (isCurrent ? finalCheck : { baseline: finalCheck.baseline });
+}
+
 export function statusOf(id: string, course: Course, { now, progress, ending }: Scene): Status {
   const { terms, standing } = course;
   const spend = addSpend(course.spend, ...progress.map((each) => each.spend));
@@ -65,7 +71,7 @@ export function statusOf(id: string, course: Course, { now, progress, ending }: 
     current: ending ? undefined : currentStatus(course, progress),
     awaitingGrade: standing?.awaiting ?? [],
     push: terms && { destination: terms.destination, ...course.push },
-    finalCheck: course.finalCheck,
+    finalCheck: finalCheckOf(course),
     notices: course.notices,
     startedAt: course.startedAt,
     updatedAt: new Date(now).toISOString(),

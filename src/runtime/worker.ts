@@ -1,11 +1,8 @@
 import { hostname } from 'node:os';
 import {
   type ActivityInterceptorsFactory,
-  DefaultLogger,
-  type Logger,
   NativeConnection,
   type NativeConnectionOptions,
-  Runtime,
   Worker,
 } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
@@ -13,10 +10,7 @@ import { TASK_QUEUE } from '../domain/temporal.js';
 import type { Host } from '../episode/host.js';
 // Loaded now, or the first model call would stall the worker's heartbeats while it loads.
 import '../model/connect.js';
-import { packagePath } from '../paths.js';
-
-/** Made by `scripts/build.js`. Bundling at each start would take 2 s and 135 MB more. */
-export const WORKFLOW_BUNDLE = { codePath: packagePath('dist/workflow-bundle.js') };
+import { WORKFLOW_BUNDLE } from './sdk.js';
 
 const TUNING = {
   // The sandbox queues commands. A slot that waits there must not keep a model call from starting.
@@ -50,14 +44,6 @@ export interface RunningWorker {
   done: Promise<unknown>;
   isBusy(): boolean;
   stop(): Promise<void>;
-}
-
-/** For a process whose job is the worker. It handles signals itself, so that the server stops after the worker. */
-export function installRuntime(options: { logger?: Logger; metricsAddress?: string } = {}): Runtime {
-  const { logger = new DefaultLogger('WARN'), metricsAddress: bindAddress } = options;
-  const logging = { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } as const;
-  const metrics = bindAddress ? { metrics: { prometheus: { bindAddress, countersTotalSuffix: true } } } : {};
-  return Runtime.install({ shutdownSignals: [], logger, telemetryOptions: { logging, ...metrics } });
 }
 
 async function createWorkers(connection: NativeConnection, options: WorkerOptions): Promise<Worker[]> {

@@ -61,11 +61,13 @@ export function asMember<T>(
   body: (member: Member) => Promise<T>,
 ): Promise<T> {
   const { cancelRequested } = CancellationScope.current();
-  return CancellationScope.nonCancellable(() => {
+  return CancellationScope.nonCancellable(async () => {
     const member = new Member(control, stopsAt);
     cancelRequested.catch(() =>
       member.follow({ ...member.steering.control, order: 'halted', number: Number.MAX_SAFE_INTEGER }),
     );
-    return body(member);
+    const result = await body(member);
+    if (member.describe) setCurrentDetails(progressDetails({ ...member.describe(), doing: 'finished' }));
+    return result;
   });
 }

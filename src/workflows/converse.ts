@@ -134,7 +134,7 @@ export class Loop {
 
   private async ask(question: Question): Promise<Answer | undefined> {
     const name = question.agent.split('/').at(-1);
-    const summary = `${name}: ${question.summarize ? 'summarize' : 'think'}, step ${question.step + 1}`;
+    const summary = `${name}: step ${question.step + 1}${question.summarize ? ', a summary' : ''}`;
     const answer = await this.steering.perform(() =>
       activities(summary, { retry: { maximumAttempts: 1 } })
         .callModel(question)

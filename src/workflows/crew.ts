@@ -155,7 +155,7 @@ export class Crew {
     if (!opening) return undefined;
     const copy = { name: this.copyName(`review-${name}`), tree: record.tree, start: this.incumbentTree };
     const input = { role: 'reviewer', opening, usd: this.judgingUsd(), copy, stopsAt: 'halted' as const };
-    const result = await this.runAgent(`review-${name}`, `review ${name}, with the veto`, input);
+    const result = await this.runAgent(`review-${name}`, `review ${name} (may veto)`, input);
     reviews.push(result);
     return result.verdict;
   }

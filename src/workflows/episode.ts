@@ -10,6 +10,7 @@ import {
 } from '@temporalio/workflow';
 import {
   type Course,
+  isExtension,
   isUnderway,
   limitsOf,
   newCourse,
@@ -167,8 +168,4 @@ async function runFinalCheck(helm: Helm, course: Underway): Promise<void> {
       : await verifyAside(helm, 'result-final-check', { plan, tree, purpose: 'result', baseline });
   course.finalCheck = { baseline, result: checked.finished ? checked.record : undefined };
   if (!checked.finished) notice(course, 'The final check was cut short, so the result has not been checked by it.');
-}
-
-function isExtension(input: unknown): input is { extend: unknown } {
-  return typeof input === 'object' && input !== null && 'extend' in input && !('goal' in input);
 }

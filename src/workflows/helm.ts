@@ -130,7 +130,7 @@ export class Helm {
       while (!isOver && isUnderway(course)) {
         const { control } = steering;
         const { order, forMs } = orderFor(course, Date.now());
-        const summary = order === 'open' ? 'the deadline' : 'the allowance for closing';
+        const summary = order === 'open' ? 'wait for the deadline' : 'wait for the round to close';
         const isOutdated = () => isOver || steering.control !== control;
         if (forMs === undefined || course.clock.since === undefined) await condition(isOutdated);
         else if (!(await condition(isOutdated, forMs, { summary }))) this.refresh();

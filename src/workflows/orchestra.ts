@@ -171,7 +171,7 @@ export class Orchestra implements Part {
       start: role.phase === 'review' ? crew.incumbentTree : undefined,
       host: candidate?.host,
     };
-    const summary = `${name}${candidate ? ` builds ${versionName(candidate)}` : ''}: ${dispatch.brief}`;
+    const summary = `${name}${candidate ? ` builds ${versionName(candidate)}` : ''}: ${oneLine(dispatch.brief, 50)}`;
     const agent = await crew.runAgent(name, summary, { role: dispatch.role, opening, usd, copy, stopsAt: 'closing' });
     const done: Done = { result: { callId: call.id, passages: reportOf(agent) }, agents: [agent] };
     if (!candidate) return done;
@@ -190,7 +190,7 @@ export class Orchestra implements Part {
     this.fresh.push(version);
     member.touch();
     const explained = await member.steering.perform(() =>
-      activities(`${draft.id}: ${describeOutcome(version.record)}, ${version.fate}`).explain({
+      activities(`${draft.id}: ${[...new Set([describeOutcome(version.record), version.fate])].join(', ')}`).explain({
         version,
         parent: parent.record,
       }),

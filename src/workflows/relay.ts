@@ -28,7 +28,8 @@ export class Relay {
   private async run(): Promise<void> {
     for (;;) {
       await condition(() => this.changed);
-      if (!this.urgent) await condition(() => this.urgent, this.delayMs(), { summary: 'gather news for the status' });
+      if (!this.urgent)
+        await condition(() => this.urgent, this.delayMs(), { summary: 'wait before the next status update' });
       if (this.closed) return;
       this.changed = this.urgent = false;
       this.sending = true;

@@ -18,7 +18,7 @@ export async function verifyAside(
   const { charter } = course.terms as Terms;
   const result = await steering.runChild(verify, {
     workflowId: `${id}/round-${course.standing?.round ?? 0}/verify-${name}`,
-    summary: `verify the ${name.replaceAll('-', ' ')}`,
+    summary: input.plan.name === 'finalCheck' ? `final check of the ${input.purpose}` : 'verify the baseline',
     input: { ...input, charter, usd: capUsd(course) - course.spend.usd },
   });
   course.spend = addSpend(course.spend, ...result.graders.map(({ spend }) => spend));

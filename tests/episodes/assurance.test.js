@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { call, say } from '../../src/stand-in/index.js';
 import { useEpisodes } from '../support/episode.js';
 import { temporaryFolder, writeFiles } from '../support/repository.js';
-import { build, play, SCORED, setValue } from '../support/scripts.js';
+import { build, endRound, gate, play, SCORED, setValue } from '../support/scripts.js';
 
 const pawl = useEpisodes();
 const fates = (round) => round.versions.map(({ fate }) => fate);
@@ -134,4 +134,17 @@ test("agents never see the final check or a held-out judge's log, and the result
     finalCheck: { baseline: { score: 99 }, result: { score: 95 } },
   });
   expect(requests.map(({ text }) => text).join()).not.toMatch(/ANSWER-4711|--fresh|on fresh data/);
+});
+
+test('a final check is shown only for the tree that it checked', async () => {
+  const closing = gate();
+  const script = play([[build({ a: setValue(2) })], [build({ b: setValue(3) })], [() => closing.hold(endRound())]]);
+  const episode = await pawl.run({ spec: { finalCheck: SCORED.spec.verifier }, script });
+  expect(episode.final.finalCheck.result.score).toBe(2);
+
+  await episode.extend({ rounds: 2 });
+  await closing.reached;
+  expect((await episode.status()).finalCheck).toEqual({ baseline: episode.final.finalCheck.baseline });
+  closing.open();
+  expect((await episode.ended()).finalCheck.result.score).toBe(3);
 });

@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { bundleWorkflows } from '../../scripts/build.js';
 import { replay } from '../../src/audit/replay.js';
 import { SIGNALS } from '../../src/domain/signals.js';
-import { WORKFLOW_BUNDLE } from '../../src/runtime/worker.js';
+import { WORKFLOW_BUNDLE } from '../../src/runtime/sdk.js';
 import { recordings } from './fixtures.js';
 
 const recorded = recordings('histories');

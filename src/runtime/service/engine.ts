@@ -102,9 +102,10 @@ export class Engine {
   }
 
   private async startWorking(): Promise<Working> {
-    const [{ openLocalHost }, { startWorker, installRuntime }, { clientFor }] = await Promise.all([
+    const [{ openLocalHost }, { startWorker }, { installRuntime }, { clientFor }] = await Promise.all([
       import('../local-host.js'),
       import('../worker.js'),
+      import('../sdk.js'),
       import('../client.js'),
     ]);
     installRuntime();
