@@ -79,6 +79,15 @@ describe('a file that compiles still fails if it gets round the kernel or the st
       },
       /forged, which the kernel rejects/,
     ],
+    [
+      'an unsafe definition that proves itself',
+      {
+        before: 'unsafe def loop : False := loop',
+        statement: STATEMENT.replace('theorem', 'unsafe def'),
+        proof: 'loop.elim',
+      },
+      /loop, which the kernel rejects/,
+    ],
     ['a printed verdict', { before: FAKE_VERDICT, proof: 'sorry', after: FAKE_VERDICT }, /rests on sorry/],
     [
       'an extra hypothesis',
@@ -191,6 +200,13 @@ private theorem viaEven (p : Prop) (h : p) : Even 0 ∧ (∅ : Std.HashMap Nat N
     'Trees.«left open»': false,
   });
   expect(await check(proved, base, { theorems: ['Trees.twice', 'Trees.ofOne'] })).toMatchObject({ status: 'passed' });
+});
+
+test('a private theorem must be proved too', async () => {
+  const text = (proof, helper) => file({ before: `private theorem one : oddSum 1 = 1 := ${helper}`, proof });
+  const verifier = await start(text('sorry', 'sorry'));
+  expect((await verifier.run({ 'Problem.lean': text(PROOF, 'sorry') })).summary).toBe('one rests on sorry.');
+  expect((await verifier.run({ 'Problem.lean': text(PROOF, 'rfl') })).status).toBe('passed');
 });
 
 test("an axiom of the user's may be allowed, but a candidate cannot restate it", async () => {

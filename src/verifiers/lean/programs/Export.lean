@@ -90,6 +90,6 @@ def main (arguments : List String) : IO Unit := do
   let env ← importModules #[{ module := `Subject }] {}
   let libraries := (← IO.FS.lines librariesFile).foldl (·.insert ·.toName) ({} : NameSet)
   let output ← IO.FS.Handle.mk (FilePath.mk folder / "proof.jsonl") .write
-  let own := env.header.moduleData.back!.constants.filter fun info => !info.name.isInternal
+  let own := env.header.moduleData.back!.constants.filter fun info => !(privateToUserName info.name).isInternal
   (own.forM (declare ·.name)).run { env, libraries, output } |>.run' {}
   output.flush

@@ -179,10 +179,10 @@ def judge (statement : ConstantInfo) : JudgeM (Option String) := do
 def statements (base : Environment) (asked : Array Name) : ExceptT String JudgeM (Array ConstantInfo) := do
   let own := base.header.moduleData.back!.constants
   let found ← if asked.isEmpty then
-      own.filterM fun info => return info matches .thmInfo _ && !info.name.isInternal &&
+      own.filterM fun info => return info matches .thmInfo _ && !(privateToUserName info.name).isInternal &&
         (← faultBehind #[info.name]).isSome
     else asked.mapM fun wanted => do
-      let some info@(.thmInfo _) := own.find? (·.name == wanted)
+      let some info@(.thmInfo _) := own.find? (privateToUserName ·.name == wanted)
         | throw s!"it has no theorem {wanted}. Give its full name, with the namespace"
       return info
   if found.isEmpty then throw "it has no theorem left to prove. State one with `sorry` as its proof"
@@ -214,4 +214,5 @@ def main (arguments : List String) : IO Unit := do
         if line.isEmpty then break
         readLine line
       for statement in wanted do
-        IO.println (Json.mkObj [("name", toString statement.name), ("fault", toJson (← judge statement))]).compress
+        let shown := toString (privateToUserName statement.name)
+        IO.println (Json.mkObj [("name", shown), ("fault", toJson (← judge statement))]).compress
