@@ -5,6 +5,11 @@ import type { Evaluator } from './evaluate.js';
 import { type Claim, type Point, partsOf, type Variable } from './language.js';
 
 const LARGEST_ANCHOR = 2n ** 256n;
+const SCALES = [4n, 10n, 30n, 100n, 1000n, 10n ** 4n, 10n ** 6n, 10n ** 12n] as const;
+const MAGNITUDES = [1, 2, 3, 6, 12, 30].map((exponent) => {
+  const size = new Fraction(10).pow(exponent);
+  return { tiny: size.inverse(), anchors: [size, size.neg(), size.mul(size), size.inverse()] };
+});
 
 /** Where a variable is worth trying. It may be too wide, since the hypotheses are checked at each point anyway. */
 export interface Domain extends Variable {
@@ -96,14 +101,14 @@ export function* smallPoints(domains: Domain[]): Generator<Point> {
   }
 }
 
-function pick<T>(random: Random, choices: readonly [T, ...T[]]): T {
-  return choices[Math.floor(random() * choices.length)] ?? choices[0];
+function pick<T>(random: Random, choices: readonly T[]): T {
+  return choices[Math.floor(random() * choices.length)] as T;
 }
 
 function randomValue(domain: Domain, random: Random): Fraction {
   const { low, high, sort } = domain;
   const upTo = (most: bigint) => 1n + ((most * BigInt(Math.floor(random() * 2 ** 32))) >> 32n);
-  const scale = () => pick(random, [4n, 10n, 30n, 100n, 1000n, 10n ** 4n, 10n ** 6n, 10n ** 12n]);
+  const scale = () => pick(random, SCALES);
   if (low && high) {
     const parts = sort === 'integer' ? high.sub(low).n : scale();
     return parts ? low.add(high.sub(low).mul(upTo(parts + 1n) - 1n, parts)) : low;
@@ -130,16 +135,16 @@ export function numbersOf(claim: Claim, evaluator: Evaluator): Fraction[] {
 export function* boundaryPoints(domains: Domain[], numbers: Fraction[], random: Random): Generator<Point> {
   for (;;) {
     const point = new Map<string, Fraction>();
-    const shared = new Fraction(10).pow(pick(random, [1, 2, 3, 6, 12, 30]));
+    const shared = pick(random, MAGNITUDES);
     for (const domain of domains) {
       const anchors = pick(random, [
         [domain.low, domain.high].filter((end) => end !== undefined),
         [...point.values()],
         [ONE, ...numbers],
-        [shared, shared.neg(), shared.mul(shared), shared.inverse()],
+        shared.anchors,
       ]);
       const anchor = pick(random, [randomValue(domain, random), ...anchors, ...anchors]);
-      const nudge = domain.sort === 'integer' ? ONE : shared.inverse();
+      const nudge = domain.sort === 'integer' ? ONE : shared.tiny;
       const moved = anchor.add(nudge.mul(pick(random, [0, 0, 0, 1, -1, 2])));
       const value = domain.sort === 'integer' ? moved.round() : moved;
       point.set(domain.name, contains(domain, value) ? value : randomValue(domain, random));
