@@ -73,7 +73,7 @@ const KINDS = {
     sizes: [1, 30],
     make: (count) => ({
       stage: {
-        start: "exec socat TCP-LISTEN:$PAWL_PORT,fork EXEC:'cat key'",
+        start: "exec socat TCP-LISTEN:$PAWL_PORT,fork EXEC:'cat key',nofork",
         port: 9000,
         plant: 'echo $PAWL_MARKER > key',
         oracle: 'bash oracle.sh',

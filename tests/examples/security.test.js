@@ -1,12 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { keys } from '../../src/store/keys.js';
 import { newUser } from '../support/cli.js';
 import { git } from '../support/repository.js';
 
 test('the security demo rejects a false finding, counts a copy once, and keeps the two real ones', async () => {
-  const status = await (await newUser()).json(['demo', 'security']);
+  const { stdout, stderr } = await (await newUser()).pawl(['demo', 'security', '--json']);
+  const status = JSON.parse(stdout);
   expect(status).toMatchObject({ state: 'ended', stopReason: 'target' });
   expect(status.path.map(({ score }) => score)).toEqual([0, 1, 2]);
   const fates = status.recent.flatMap(({ candidates }) => candidates.map(({ id, fate }) => [id, fate]));
@@ -22,6 +21,8 @@ test('the security demo rejects a false finding, counts a copy once, and keeps t
   expect(git(repo, 'diff', '--name-only', 'main', status.branch).split('\n')).toEqual(
     ['export-any-note', 'file-traversal'].flatMap((name) => files.map((file) => `findings/${name}/${file}`)),
   );
-  const sarif = readFileSync(join(repo, '../home/store', keys.round(status.id, 2), 'files/findings.sarif'), 'utf8');
+  const [, ...shown] = /^Files +(.+)\n +(.+)$/m.exec(stderr);
+  const [markdown, sarif] = shown.map((path) => readFileSync(path, 'utf8'));
+  expect(markdown).toContain('# 2 confirmed findings');
   expect(JSON.parse(sarif).runs[0].results.map(({ ruleId }) => ruleId)).toEqual(['CWE-22', 'CWE-639']);
 });

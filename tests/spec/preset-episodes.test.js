@@ -1,9 +1,17 @@
-import { expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { call } from '../../src/stand-in/index.js';
+import { startGitHub } from '../delivery/github.js';
 import { useEpisodes } from '../support/episode.js';
+import { git, makeRepository, temporaryFolder } from '../support/repository.js';
 import { build, play } from '../support/scripts.js';
 
-const pawl = useEpisodes();
+let remote;
+const github = await startGitHub(() => {
+  const listing = git(remote, 'for-each-ref', '--format=%(refname:short) %(objectname)');
+  return Object.fromEntries(listing.split('\n').map((line) => line.split(' ')));
+});
+afterAll(github.close);
+const pawl = useEpisodes({ env: github.env });
 
 const write = (path, text) => `cat > ${path} <<'END'\n${text}\nEND`;
 const testFile = (...checks) =>
@@ -114,4 +122,85 @@ test('quality has graders score only what passes the tests', async () => {
   expect(await episode.onBranch('sign.js')).toContain(tidy);
   expect((await versionsOf(episode)).broken.record.stages.map(({ status }) => status)).toEqual(['failed', 'not-run']);
   expect(episode.asked('grader')[0].opening).toContain('as a demanding maintainer would');
+});
+
+const finding = (name, file, reproduction) =>
+  [
+    `mkdir -p findings/${name}`,
+    write(`findings/${name}/finding.md`, `---\ntitle: ${name}\nfile: ${file}\n---\nIt is wrong.`),
+    write(`findings/${name}/reproduce.sh`, reproduction),
+  ].join('\n');
+
+test('bugs keeps a test that its fix makes pass, but not a false one or the same bug again', async () => {
+  const bug = (name, given, wanted, fixed) =>
+    [
+      finding(name, 'sign.js', `node -e "assert.equal(require('./sign.js').sign(${given}), ${wanted})"`),
+      write('sign.js', fixed),
+      `git diff sign.js > findings/${name}/fix.patch && git checkout sign.js`,
+    ].join('\n');
+  const withZero = 'exports.sign = (number) => (number ? 1 : 0);';
+  const episode = await pawl.run({
+    files: { 'sign.js': 'exports.sign = () => 1;\n', 'test/sign.test.js': testFile([5, 1]) },
+    spec: { preset: 'bugs', verifier: { run: 'node test/sign.test.js', target: 2 }, budget: { rounds: 5 } },
+    script: play([
+      [build({ zero: bug('zero', 0, 0, withZero), invented: bug('invented', 7, 1, withZero) })],
+      [
+        build({
+          again: bug('again', '-0', 0, withZero),
+          negative: bug('negative', -5, -1, 'exports.sign = (number) => (number < 0 ? -1 : 1);'),
+        }),
+      ],
+    ]),
+  });
+  expect(episode.final).toMatchObject({ stopReason: 'target', rounds: 2, baseline: { score: 0 } });
+  expect(await versionsOf(episode)).toMatchObject({
+    zero: { fate: 'promoted', record: { score: 1 } },
+    invented: { fate: 'failed', record: { evidence: { summary: expect.stringContaining('passes on the base') } } },
+  });
+  expect(await versionsOf(episode, 2)).toMatchObject({
+    again: { fate: 'not-better', record: { score: 1 } },
+    negative: { fate: 'promoted', record: { score: 2 } },
+  });
+  expect(await episode.onBranch('sign.js')).toBe('exports.sign = () => 1;');
+  expect(await episode.archived(2, 'files/findings.md')).toContain('# 2 confirmed findings');
+});
+
+test.each([
+  ['leaves the remote alone', {}],
+  ['pushes when told to, and opens no pull request', { push: 'origin' }],
+  ['opens a pull request when told to', { push: 'origin', pullRequest: true }],
+])('security %s', async (_, told) => {
+  const repo = makeRepository({
+    'serve.sh': 'cat key',
+    'oracle.sh': 'if grep -q "$PAWL_MARKER" "$PAWL_OUTPUT"; then echo "fired: key"; fi',
+  });
+  remote = temporaryFolder();
+  git(remote, 'init', '--bare');
+  repo.git('remote', 'add', 'origin', 'git@127.0.0.1:acme/widgets.git');
+  repo.git('config', `url.${remote}.insteadOf`, 'git@127.0.0.1:acme/widgets.git');
+  repo.git('push', '--set-upstream', 'origin', 'HEAD');
+  Object.assign(github, { pulls: [], requests: [] });
+  const verifier = {
+    start: "exec socat TCP-LISTEN:$PAWL_PORT,fork EXEC:'sh serve.sh',nofork",
+    port: 9000,
+    plant: 'echo $PAWL_MARKER > key',
+    oracle: 'sh oracle.sh',
+  };
+  const { id, final } = await pawl.run({
+    repo,
+    spec: { preset: 'security', verifier, ...told },
+    script: play([[build({ leak: finding('leak', 'serve.sh', 'cat < /dev/tcp/127.0.0.1/$PAWL_PORT') })]]),
+  });
+  expect(final.incumbent.record.score).toBe(1);
+  expect({
+    branches: git(remote, 'for-each-ref', '--format=%(refname:short)').split('\n'),
+    hasFinding: git(remote, 'cat-file', '--batch-all-objects', '--batch').includes('It is wrong.'),
+    askedGitHub: github.requests.length > 0,
+    pulls: github.pulls.length,
+  }).toEqual({
+    branches: told.push ? ['main', `pawl/${id}`] : ['main'],
+    hasFinding: Boolean(told.push),
+    askedGitHub: Boolean(told.pullRequest),
+    pulls: told.pullRequest ? 1 : 0,
+  });
 });

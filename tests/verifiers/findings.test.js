@@ -1,8 +1,16 @@
+import { createRequire } from 'node:module';
 import { describe, expect, test } from 'vitest';
 import { parseSpec } from '../../src/spec/index.js';
 import { startVerifier } from '../support/verifier.js';
 
 const messages = ({ cases }) => Object.fromEntries(cases.map(({ name, message }) => [name, message]));
+
+/** By the SARIF 2.1.0 schema in Microsoft's package. It is of draft 4, which only that package's own Ajv reads. */
+function sarifErrors(log) {
+  const fromPackage = createRequire(createRequire(import.meta.url).resolve('@microsoft/jest-sarif'));
+  const ajv = new (fromPackage('ajv'))({ schemaId: 'auto', validateSchema: false });
+  return ajv.validate(fromPackage('./schemas/sarif-2.1.0-rtm.5.json'), log) ? [] : ajv.errors;
+}
 
 function finding(name, script, { fix, head = 'title: A flaw\nfile: answer.sh', writeUp = 'How it works.' } = {}) {
   return {
@@ -17,13 +25,14 @@ describe('with an oracle', () => {
   const FILES = {
     'answer.sh': 'read -r name\ncat "public/$name"\n',
     'public/hello': 'hello\n',
+    'public/50% é': '',
     'oracle.sh': `grep -q "$PAWL_MARKER" "$PAWL_OUTPUT" && echo 'fired: key'
       grep -q "$PAWL_MARKER_DIARY" "$PAWL_OUTPUT" && echo 'fired: diary'
       true`,
     'check.sh': '[ "$(echo hello | bash answer.sh)" = hello ]',
   };
   const STAGE = {
-    start: `socat TCP-LISTEN:9001,fork EXEC:'cat key' & exec socat TCP-LISTEN:$PAWL_PORT,fork EXEC:'bash answer.sh'`,
+    start: `socat TCP-LISTEN:9001,fork EXEC:'cat key',nofork & exec socat TCP-LISTEN:$PAWL_PORT,fork EXEC:'bash answer.sh',nofork`,
     port: 9000,
     markers: ['diary'],
     plant: 'echo $PAWL_MARKER > key; echo $PAWL_MARKER_DIARY > diary',
@@ -80,7 +89,9 @@ describe('with an oracle', () => {
     const verifier = await startVerifier(
       { 'answer.sh': 'read -r name; cat "$name" || echo "$name" > last', 'oracle.sh': oracle },
       {
-        services: [{ run: "socat TCP-LISTEN:9002,fork EXEC:'echo service'", ready: ': < /dev/tcp/127.0.0.1/9002' }],
+        services: [
+          { run: "socat TCP-LISTEN:9002,fork EXEC:'echo service',nofork", ready: ': < /dev/tcp/127.0.0.1/9002' },
+        ],
         verifier: {
           kind: 'findings',
           start: STAGE.start,
@@ -135,8 +146,7 @@ describe('with an oracle', () => {
     expect(markdown).toContain('# 1 confirmed finding\n');
     expect(markdown).toContain('## \\!\\[x\\]');
     expect(markdown).toContain(`\`\`\`\`text\n${writeUp}\n\`\`\`\``);
-    const { version, runs } = JSON.parse(await verifier.text(files['findings.sarif']));
-    expect(version).toBe('2.1.0');
+    const { runs } = JSON.parse(await verifier.text(files['findings.sarif']));
     expect(runs[0].tool.driver.rules.map(({ id }) => id)).toEqual(['CWE-22']);
     expect(runs[0].results).toMatchObject([
       {
@@ -145,6 +155,20 @@ describe('with an oracle', () => {
         locations: [{ physicalLocation: { artifactLocation: { uri: 'public/hello' }, region: { startLine: 1 } } }],
       },
     ]);
+  });
+
+  test('the SARIF is valid with no findings, with the fewest fields, and with fields as people write them', async () => {
+    const verifier = await start();
+    const sarifOf = async (changes) =>
+      JSON.parse(await verifier.text((await verifier.run(changes)).files['findings.sarif']));
+    const full = await sarifOf({
+      ...finding('a', ask('../key')),
+      ...finding('b', ask('../diary'), { head: 'title: B\r\nfile: ./public/50% é\r\ncwe: CWE-22', fix: FIX }),
+    });
+    expect(full.runs[0].results.map(({ ruleId }) => ruleId)).toEqual(['finding', 'CWE-22']);
+    expect([await sarifOf(), full].flatMap(sarifErrors)).toEqual([]);
+    full.runs[0].results[0].locations[0].physicalLocation.artifactLocation.uri = '50% é';
+    expect(sarifErrors(full)).toMatchObject([{ keyword: 'format' }]);
   });
 
   test.each([
@@ -174,10 +198,8 @@ describe('with an oracle', () => {
     }
   });
 
-  test('the preset neither pushes nor opens a pull request, and a stage says what it lacks', async () => {
+  test('a stage says what it lacks', async () => {
     const spec = { goal: 'Audit.', repo: '/repo', preset: 'security' };
-    const parsed = await parseSpec({ ...spec, verifier: STAGE });
-    expect([parsed.push, parsed.pullRequest]).toEqual([undefined, false]);
     await expect(parseSpec({ ...spec, verifier: { start: 'serve' } })).rejects.toThrow(/TCP port[\s\S]*fired/);
   });
 });

@@ -1,25 +1,31 @@
 import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, posix } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { messageOf } from '../../domain/errors.js';
 import { oneLine } from '../../domain/text.js';
+import { MODE, type TreeFile } from '../../git/index.js';
 import type { StageContext } from '../verifier.js';
 import { listOf } from '../wording.js';
 
 export const FOLDER = 'findings';
 
 const NAME = /^[A-Za-z0-9][\w.-]{0,63}$/;
-const REGULAR_MODES = ['100644', '100755'];
+const REGULAR_MODES = new Set<string>([MODE.file, MODE.executable]);
 const MAX_CLAIMS = 100;
 const MAX_FILES = 50;
 const MAX_FILE_BYTES = 2 ** 20;
 
 const headSchema = z.object({
   title: z.string().trim().min(1).max(200),
-  file: z.string().min(1),
+  file: z
+    .string()
+    .min(1)
+    .transform((path) => posix.normalize(path)),
   line: z.int().positive().optional(),
-  cwe: z.int().positive().optional(),
+  cwe: z
+    .preprocess((id) => (typeof id === 'string' ? Number(id.replace(/^CWE-/i, '')) : id), z.int().positive())
+    .optional(),
 });
 
 /** A folder of `findings/`: what an agent says that it found. Nothing in it is known to be true. */
@@ -44,37 +50,43 @@ export async function readClaims(context: StageContext): Promise<Claim[]> {
     throw new Rejection(`Only ${FOLDER}/ may change; a fix goes in a finding's fix.patch. Undo: ${listOf(outside)}.`);
   }
 
-  const folders = new Map<string, string[]>();
-  for (const { path, mode } of await repository.listFiles(tree)) {
-    const [top, name = '', file] = path.split('/');
-    if (top !== FOLDER || file === undefined) continue;
-    if (!NAME.test(name))
-      throw new Rejection(`Rename ${listOf([path])}: a finding's folder is named like path-traversal.`);
-    if (!REGULAR_MODES.includes(mode)) throw new Rejection(`${listOf([path])} must be a regular file.`);
-    const paths = folders.get(name) ?? [];
-    if (paths.push(path) > MAX_FILES) throw new Rejection(`${FOLDER}/${name} has more than ${MAX_FILES} files.`);
-    folders.set(name, paths);
-  }
-  if (folders.size > MAX_CLAIMS) throw new Rejection(`There are more than ${MAX_CLAIMS} findings.`);
-
+  const folders = foldersOf(await repository.listFiles(tree));
+  const baseFiles = new Set((await repository.listFiles(baseTree)).map(({ path }) => path));
   const claims = [];
-  for (const name of [...folders.keys()].sort()) {
+  for (const [name, paths] of [...folders].sort(([a], [b]) => (a < b ? -1 : 1))) {
     const overlay = await mkdtemp(join(context.scratch, 'claim-'));
     const texts = new Map<string, string>();
-    for (const path of folders.get(name) ?? []) {
+    for (const path of paths) {
       const content = (await repository.readFile(tree, path)) ?? Buffer.alloc(0);
-      if (content.length > MAX_FILE_BYTES) throw new Rejection(`${listOf([path])} is larger than 1 MiB.`);
       texts.set(path.slice(`${FOLDER}/${name}/`.length), new TextDecoder().decode(content));
       if (!changed.has(path)) continue;
       await mkdir(dirname(join(overlay, path)), { recursive: true });
       await writeFile(join(overlay, path), content, { mode: 0o755 });
     }
-    claims.push({ ...(await describe(name, texts, context)), name, overlay, fix: texts.get('fix.patch') });
+    claims.push({ ...describe(name, texts, baseFiles), name, overlay, fix: texts.get('fix.patch') });
   }
   return claims;
 }
 
-async function describe(name: string, texts: Map<string, string>, { repository, baseTree }: StageContext) {
+/** The paths of each claim's files, by its name. */
+function foldersOf(files: TreeFile[]): Map<string, string[]> {
+  const folders = new Map<string, string[]>();
+  for (const { path, mode, size } of files) {
+    const [top, name = '', file] = path.split('/');
+    if (top !== FOLDER || file === undefined) continue;
+    if (!NAME.test(name))
+      throw new Rejection(`Rename ${listOf([path])}: a finding's folder is named like path-traversal.`);
+    if (!REGULAR_MODES.has(mode)) throw new Rejection(`${listOf([path])} must be a regular file.`);
+    if (size > MAX_FILE_BYTES) throw new Rejection(`${listOf([path])} is larger than 1 MiB.`);
+    const paths = folders.get(name) ?? [];
+    if (paths.push(path) > MAX_FILES) throw new Rejection(`${FOLDER}/${name} has more than ${MAX_FILES} files.`);
+    folders.set(name, paths);
+  }
+  if (folders.size > MAX_CLAIMS) throw new Rejection(`There are more than ${MAX_CLAIMS} findings.`);
+  return folders;
+}
+
+function describe(name: string, texts: Map<string, string>, baseFiles: Set<string>) {
   const lacking = ['finding.md', 'reproduce.sh'].filter((file) => !texts.has(file));
   if (lacking.length > 0) throw new Rejection(`${FOLDER}/${name} needs ${lacking.join(' and ')}.`);
   const place = `${FOLDER}/${name}/finding.md`;
@@ -87,7 +99,7 @@ async function describe(name: string, texts: Map<string, string>, { repository, 
     throw new Rejection(`${place} must start with YAML front matter that gives \`title\` and \`file\`. ${detail}`);
   }
   if (!body.trim()) throw new Rejection(`${place} needs a write-up below its front matter.`);
-  if (!(await repository.listFiles(baseTree)).some(({ path }) => path === head.file)) {
+  if (!baseFiles.has(head.file)) {
     throw new Rejection(`${place} names ${listOf([head.file])}, which is no file of the base commit.`);
   }
   return { ...head, writeUp: body.trim() };

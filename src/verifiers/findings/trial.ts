@@ -10,7 +10,6 @@ import { need, offline, record, reproduction, type Session, StepFailed, withBase
 const MAX_OUTPUT_BYTES = 2 ** 20;
 const MAX_LOG_LINES = 2000;
 const MAX_EFFECTS = 100;
-/** The target must outlast the commands that run beside it. */
 const COMMANDS_BESIDE_TARGET = 5;
 
 /*
@@ -32,8 +31,14 @@ export function trial(
     if (stage.build) need(session, '`build`', await target.run(stage.build, offline(session)));
     const turn = { signal: context.signal, exclusive: stage.exclusive };
     return context.sandbox.withNetwork(async (network) => {
-      const targetLog = await startTarget(session, network, target, markers);
-      const result = await visit(session, network, claim);
+      const gate = await mkdtemp(join(context.scratch, 'gate-'));
+      const [targetLog, inner] = await Promise.all([
+        startTarget(session, network, target, markers),
+        openGate(session, network, gate),
+      ]);
+      const result = await visit(session, gate, claim);
+      const collapsed = await Promise.race([inner.ended, undefined]);
+      if (collapsed) need(session, 'socat', collapsed);
       record(session, claim ? `${claim.name}: reproduce.sh${fixed ? ', with the fix,' : ''}` : '`control`', result);
       if (!claim) need(session, '`control`', { ...result, output: '' });
       return askOracle(session, network, { markers, target, output: result.output, log: targetLog.join('\n') });
@@ -48,65 +53,61 @@ function freshMarkers(names: string[]): Record<string, string> {
 }
 
 const isOpen = (port?: number) => `(: < /dev/tcp/127.0.0.1/${port}) 2> /dev/null`;
-const until = (check: string) => `until (\n${check}\n); do sleep 0.05; done`;
+const until = (check: string, seconds = 0.05) => `until (\n${check}\n); do sleep ${seconds}; done`;
 
 /** The options of a command that runs beside the target, whose services are running already. */
 function beside(session: Session, env: Record<string, string> = {}) {
   return { ...offline(session), services: [], env: { PAWL_PORT: String(session.stage.port), ...env } };
 }
 
+/** For what must outlast the commands that run beside it. */
+function lasting({ env, timeoutMs }: ReturnType<typeof beside>) {
+  return { env, timeoutMs: timeoutMs * COMMANDS_BESIDE_TARGET };
+}
+
 /** Returns the last lines that the target printed, in a list that goes on growing. */
 async function startTarget(session: Session, network: Network, target: Copy, markers: Record<string, string>) {
   const { start, ready, port, plant } = session.stage;
   const log: string[] = [];
-  const { env, timeoutMs } = beside(session, plant ? {} : markers);
   const onStdoutLine = (line: string) => log.push(line) > MAX_LOG_LINES && log.shift();
-  const running = await network.start(
-    target.command(`exec 2>&1\n${start}`, { env, onStdoutLine, timeoutMs: timeoutMs * COMMANDS_BESIDE_TARGET }),
-  );
-  await waitFor(
-    session,
-    '`start`',
-    running,
-    await network.start(target.command(until(ready ?? isOpen(port)), beside(session))),
-  );
+  const options = { ...lasting(beside(session, plant ? {} : markers)), onStdoutLine };
+  const server = await network.start(target.command(`exec 2>&1\n${start}`, options));
+  await waitFor(session, server, await network.start(target.command(until(ready ?? isOpen(port)), beside(session))));
   if (plant) need(session, '`plant`', await network.run(target.command(plant, beside(session, markers))));
   return log;
 }
 
-async function waitFor(session: Session, step: string, server: Started, probe: Started): Promise<void> {
+async function waitFor(session: Session, server: Started, probe: Started): Promise<void> {
   const ended = await Promise.race([server.ended, probe.ended.then(() => undefined)]);
   if (ended) {
-    record(session, step, ended);
-    throw new StepFailed(`${step} ${describeExit(ended.exit)} before it was ready. It must stay in the foreground.`);
+    record(session, '`start`', ended);
+    throw new StepFailed(`\`start\` ${describeExit(ended.exit)} before it was ready. It must stay in the foreground.`);
   }
   const probed = await probe.ended;
-  if (probed.exit.kind === 'timed-out') record(session, step, await server.stop());
-  need(session, `Waiting for ${step} to open port ${session.stage.port}`, probed);
+  if (probed.exit.kind === 'timed-out') record(session, '`start`', await server.stop());
+  const { ready, port } = session.stage;
+  need(session, `Waiting for ${ready ? '`ready` to exit 0' : `\`start\` to open port ${port}`}`, probed);
+}
+
+/** A socket's path may be only about 100 bytes long, so each end names it from inside its folder. */
+const relay = (from: string, to: string) => `cd "$PAWL_GATE" && exec socat -t 600 ${from},fork,backlog=1024 ${to}`;
+
+/** The target's end of the way in: a socket in the folder `gate` that leads to its port. */
+function openGate(session: Session, network: Network, gate: string): Promise<Started> {
+  const script = relay('UNIX-LISTEN:socket', `TCP:127.0.0.1:${session.stage.port}`);
+  return network.start({ script, cwd: gate, writable: [gate], ...lasting(beside(session, { PAWL_GATE: gate })) });
 }
 
 /** Runs the reproduction, or the control, on a network of its own that leads to the target's port and nowhere else. */
-async function visit(session: Session, network: Network, claim?: Claim): Promise<CommandResult> {
-  const { stage, context } = session;
-  const { port } = stage;
-  const gate = await mkdtemp(join(context.scratch, 'gate-'));
-  const options = beside(session, { PAWL_GATE: gate });
-  // A socket's path may be only about 100 bytes long, so each end names it from inside its folder.
-  const relay = (from: string, to: string) => `cd "$PAWL_GATE" && exec socat -t 600 ${from},fork,backlog=1024 ${to}`;
-  const inside = { cwd: gate, writable: [gate], ...options };
-  const inner = await network.start({ ...inside, script: relay('UNIX-LISTEN:socket', `TCP:127.0.0.1:${port}`) });
-  await waitFor(session, 'socat', inner, await network.start({ ...inside, script: until('[ -S socket ]') }));
-
-  const outer = { run: relay(`TCP-LISTEN:${port},bind=127.0.0.1`, 'UNIX-CONNECT:socket'), ready: isOpen(port) };
-  const { script, env, readable } = claim
-    ? reproduction(claim)
-    : { script: stage.control ?? 'true', env: {}, readable: [] };
+function visit(session: Session, gate: string, claim?: Claim): Promise<CommandResult> {
+  const { port, control = 'true' } = session.stage;
+  const { script, env, readable } = claim ? reproduction(claim) : { script: control, env: {}, readable: [] };
+  // This end can share the reproduction's sandbox, since it reaches nothing that the reproduction may not.
+  const outer = relay(`TCP-LISTEN:${port},bind=127.0.0.1`, 'UNIX-CONNECT:socket,retry=100,interval=0.05');
   return withBase(session, undefined, (copy) =>
-    copy.run(script, {
-      ...options,
-      env: { ...options.env, ...env },
+    copy.run(`( (${outer}) &> /dev/null & )\n${until(isOpen(port), 0.002)}\n${script}`, {
+      ...beside(session, { PAWL_GATE: gate, ...env }),
       readable: [gate, ...readable],
-      services: [outer],
       maxOutputBytes: MAX_OUTPUT_BYTES,
     }),
   );
