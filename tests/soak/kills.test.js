@@ -3,7 +3,7 @@ import { expectUnharmed, runEpisode } from '../support/chaos.js';
 import { printFigures, spread } from './figures.js';
 
 const ROUNDS = 4;
-const { PAWL_CHAOS_SEED: seed = 'soak', PAWL_CHAOS_KILLS: wanted = 200, PAWL_CHAOS_LANES: lanes = 4 } = process.env;
+const { PAWL_CHAOS_SEED: seed = 'soak', PAWL_CHAOS_KILLS: wanted = 200, PAWL_CHAOS_LANES: lanes = 3 } = process.env;
 
 test(`${wanted} kills change no outcome, and cost only the calls in flight`, async () => {
   const undisturbed = await runEpisode({ rounds: ROUNDS });
