@@ -130,8 +130,8 @@ test('a value far down a CSV file still decides how its column is read', async (
 });
 
 test('rows keep their order in files that are read by several threads', async () => {
-  const rows = `id,x\n${Array.from({ length: 400_000 }, (_, i) => `${i},${i}.5\n`).join('')}`;
-  const same = select('SELECT i AS id, i + 0.5 AS x FROM range(400000) t(i)');
+  const rows = `id,x,s\r\n${Array.from({ length: 400_000 }, (_, i) => `${i},${i}.5,"a\r\n""b"",c"\r\n`).join('')}`;
+  const same = select(`SELECT i AS id, i + 0.5 AS x, 'a\r\n"b",c' AS s FROM range(400000) t(i)`);
   expect(await compare(rows, same, { ordered: true })).toEqual(MATCH);
 });
 

@@ -64,6 +64,9 @@ async function openParquet(db: Database, path: string): Promise<Source> {
 /** Left to guess these, DuckDB drops rows that start with `#`, and takes a row of data for the header of a ragged file. */
 const DIALECT = `header = true, comment = '', quote = '"', escape = '"'`;
 
+/** DuckDB fills a whole buffer even to look at the first rows, so a small one saves time. */
+const SIZES = 'buffer_size = 4000000, max_line_size = 2000000';
+
 /** DuckDB finds a header below empty lines, but then reads it as a row too. */
 async function emptyFirstLines(path: string): Promise<number> {
   const head = await text(createReadStream(path, { end: 1023 }));
@@ -71,7 +74,7 @@ async function emptyFirstLines(path: string): Promise<number> {
 }
 
 async function openCsv(db: Database, path: string): Promise<Source> {
-  const dialect = `${DIALECT}, skip = ${await emptyFirstLines(path)}`;
+  const dialect = `${DIALECT}, ${SIZES}, skip = ${await emptyFirstLines(path)}`;
   const sniffed = await db.runAndReadAll(
     `SELECT Delimiter, unnest(Columns).name FROM sniff_csv(${pathLiteral(path)}, ${dialect}, all_varchar = true, sample_size = 2048)`,
   );
