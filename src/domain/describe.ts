@@ -6,6 +6,8 @@ import type { Case, Objective, VerifierRecord } from './record.js';
 import type { CandidateLine, Fate } from './status.js';
 import { fence, formatScore, formatUsd, oneLine } from './text.js';
 
+const MAX_CASES = 8;
+
 /** `passed, score 2.61 (2.58 to 2.64)`. */
 export function describeOutcome({
   status,
@@ -30,10 +32,15 @@ function describeCase({ name, message }: Case): string {
 export function describeRecord(record: VerifierRecord, { withLog = true } = {}): string {
   const stopped = record.stages.find(({ status }) => status === 'failed' || status === 'unscored');
   const telling = stopped ?? record.stages.findLast(({ excerpt }) => excerpt);
-  const failing = (record.evidence.cases ?? []).filter(({ passed }) => !passed).slice(0, 8);
+  const { summary, cases = [] } = record.evidence;
+  const untold = cases.filter(({ name, message }) => !message || !summary.includes(`${name}: ${message}`));
+  const failing = untold.filter(({ passed }) => !passed).slice(0, MAX_CASES);
+  // Such as a grader's reasons, or what a finding showed.
+  const remarked = untold.filter(({ passed, message }) => passed && message).slice(0, MAX_CASES - failing.length);
   const details = [
-    oneLine(record.evidence.summary, 800),
+    oneLine(summary, 800),
     ...(failing.length > 0 ? ['Failing cases:', ...failing.map(describeCase)] : []),
+    ...(remarked.length > 0 ? ['Passing cases:', ...remarked.map(describeCase)] : []),
     ...(withLog && telling?.excerpt ? [`Log of ${telling.label}:`, telling.excerpt] : []),
   ];
   const where = stopped && record.stages.length > 1 ? ` at the stage "${stopped.label}"` : '';

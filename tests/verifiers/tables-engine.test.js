@@ -90,6 +90,7 @@ const differs = (name, kind, rows) => `Column "${name}" (${kind}) differs in ${r
 
 test.each([
   ['a,b,c\n1,2,3\n', 'a,d\n1,2\n', 'Missing columns: "b", "c". Unexpected column: "d".'],
+  ['north,535.56\nsouth,2\n', 'north,total\na,1\n', expect.stringMatching(/^Has 1 of the 2 expected columns\. \D*$/)],
   ['a\n1\n2\n', 'a\n1\n1\n1\n', 'Has 3 rows; expected 2. In all, it lacks 1 expected row and has 2 other rows.'],
   ['a\n1\n1\n2\n', 'a\n1\n2\n2\n', differs('a', 'whole number', '1 row')],
   ['s,id\nx,1\ny,2\nx,3\n', 's,id\ny,1\nx,2\nx,3\n', differs('s', 'text', '2 rows')],

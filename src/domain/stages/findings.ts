@@ -49,7 +49,7 @@ export const findings = defineKind(
     }),
   (stage) => ({
     label: 'findings',
-    brief: (['build', 'start', 'port', 'plant', 'oracle', 'run'] as const)
+    brief: (['build', 'start', 'port', 'markers', 'plant', 'control', 'oracle', 'run'] as const)
       .flatMap((field) =>
         stage[field] ? `${field === 'run' ? 'tests' : field} \`${oneLine(String(stage[field]), 120)}\`` : [],
       )

@@ -53,7 +53,10 @@ export const tables = defineKind(
   (stage) => ({
     label: plural(countCases(stage), 'table'),
     brief: `compares ${[
-      ...stage.cases.map(({ actual, ordered }) => `${actual}${ordered ? ' (in order)' : ''}`),
+      ...stage.cases.map(
+        ({ actual, ordered, tolerance }) =>
+          `${actual}${ordered ? ' (in order)' : ''}${tolerance === undefined ? '' : ` (numbers within ${tolerance})`}`,
+      ),
       ...new Set(Object.values(stage.spider2?.instances ?? {})),
     ].join(', ')}`,
     judge: 'code',

@@ -69,12 +69,14 @@ const quoted = ({ name }: Column) => `"${oneLine(name, 80)}"`;
 
 function describeColumns(expected: Expected, actual: Source, found: Column[], rules: Rules): string | undefined {
   // In a file without a header the names would be values, and a candidate can guess a small number or a boolean.
-  const mayLackHeader = expected.source.csv && !rules.columns && found.every(({ name }) => EASY_VALUE.test(name));
-  if (mayLackHeader && found.length < expected.columns.length) {
+  const missing = expected.columns.filter(({ name }) => !findColumn(actual, name));
+  const isValue = ({ name }: Column) => EASY_VALUE.test(name);
+  const mayLackHeader = expected.source.csv && !rules.columns && (found.every(isValue) || missing.some(isValue));
+  if (mayLackHeader && missing.length > 0) {
     return `Has ${found.length || 'none'} of the ${plural(expected.columns.length, 'expected column')}. In both files, the first line must name the columns.`;
   }
   const faults = Object.entries({
-    Missing: expected.columns.filter(({ name }) => !findColumn(actual, name)),
+    Missing: missing,
     Unexpected: rules.columns ? [] : actual.columns.filter((column) => !found.some(({ sql }) => sql === column.sql)),
   }).filter(([, columns]) => columns.length > 0);
   const sentences = faults.map(
