@@ -1,32 +1,25 @@
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { BadInput } from '../domain/errors.js';
 import { credentialsOf } from '../runtime/credentials.js';
 import { outsideServer } from '../runtime/outside.js';
 import { placesOf } from '../runtime/places.js';
-import type { Owner } from '../runtime/service/launch.js';
-import { type Lease, lease } from '../runtime/service/lease.js';
+import { lease } from '../runtime/service/lease.js';
+import type { Owner } from '../runtime/service/protocol.js';
+import { Registry } from '../runtime/service/registry.js';
 import { abortOnShutdown } from '../runtime/stop-signal.js';
 import { integer } from './options.js';
 import { print } from './view/terminal.js';
+import { workerNotices } from './worker-variables.js';
+
+const RESTART_DELAY_MS = 1000;
 
 export function define(command: Command): void {
   command
     .option('--port <n>', "the server's port on loopback (default: 7233, or a free one)", integer(0, 65_535))
     .option('--ui-port <n>', "the UI's port on loopback (default: 8233, or a free one)", integer(0, 65_535))
     .action(up);
-}
-
-/** A service that a `pawl run` started will do, if it is where the user wants it. */
-function checkService({ service, address, uiUrl }: Lease, { pid, port, uiPort }: Owner, home: string): void {
-  if (service.owner && service.owner !== pid) {
-    throw new BadInput(`\`pawl up\` runs for ${home} already, as process ${service.owner}.`);
-  }
-  if ((port && !address.endsWith(`:${port}`)) || (uiPort && !uiUrl?.endsWith(`:${uiPort}`))) {
-    throw new BadInput(
-      `This home's server runs already, at ${address}. Leave out the ports, or pause its episodes first.`,
-    );
-  }
 }
 
 /** Keeps the home's service up, and starts another if it dies. */
@@ -39,17 +32,26 @@ async function up(ports: Omit<Owner, 'pid'>): Promise<void> {
       `Temporal's settings name the server ${outside}. Use \`pawl worker\` for it, or unset TEMPORAL_ADDRESS.`,
     );
   }
-  const owner = { ...ports, pid: process.pid };
+  const needs = { worker: true, credentials: credentialsOf(env), owner: { ...ports, pid: process.pid } };
   const signal = abortOnShutdown();
-  while (!signal.aborted) {
-    const held = await lease(places, { worker: true, credentials: credentialsOf(env) }, { owner });
-    try {
-      checkService(held, owner, home);
+  const serve = async () => {
+    const held = await lease(places, needs, { signal });
+    const over = AbortSignal.any([signal, held.lost]);
+    if (!over.aborted) {
+      for (const notice of workerNotices({ lease: held }, env)) console.error(notice);
       print([`Pawl is ready: server ${held.address}, UI ${held.uiUrl}, data in ${home}. Ctrl-C ends it.`]);
-      const over = AbortSignal.any([signal, held.lost]);
-      if (!over.aborted) await once(over, 'abort');
-    } finally {
-      await held.release();
+      await once(over, 'abort');
     }
+    await held.release();
+  };
+  try {
+    for (;;) {
+      await serve();
+      signal.throwIfAborted();
+      console.error(`The worker has ended, and is started again. Its log is ${new Registry(places).log}.`);
+      await sleep(RESTART_DELAY_MS, undefined, { signal });
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
   }
 }

@@ -7,7 +7,7 @@ export function variablesOf(spec: Spec | undefined): string[] {
 }
 
 /** One worker serves all episodes of a home. This says where that may surprise. */
-export function workerNotices({ lease }: Session, env: NodeJS.ProcessEnv): string[] {
+export function workerNotices({ lease }: Pick<Session, 'lease'>, env: NodeJS.ProcessEnv): string[] {
   const notices: string[] = [];
   if (lease?.adopted.length) {
     notices.push(`The running worker now has this shell's ${lease.adopted.join(', ')}, for all of its episodes.`);

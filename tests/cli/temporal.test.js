@@ -2,6 +2,8 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
+import { startStandIn } from '../../src/stand-in/index.js';
+import { steadyPort } from '../support/chaos-rig.js';
 import { newUser, until } from '../support/cli.js';
 import { startTestServer } from '../support/server.js';
 import { counter, gate, raiseAfter, specOf } from './counter.js';
@@ -11,7 +13,10 @@ test('under pawl up, the plain Temporal CLI starts, steers and queries an episod
   const { pawl, json, env, folder, model, repository, processes } = await counter({ script: raiseAfter(barrier) });
   const up = pawl(['up', '--port', '0', '--ui-port=0']);
   const [, address] = await until(() => up.printed().match(/ready: server (\S+),/));
-  expect(await pawl(['up'])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('already') });
+  const otherModel = await startStandIn({ script: raiseAfter(barrier) });
+  onTestFinished(otherModel.close);
+  const second = await pawl(['up'], { env: otherModel.env });
+  expect(second).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('already') });
   const temporal = (...args) =>
     execa('temporal', ['workflow', ...args, '--address', address], { env, extendEnv: false });
   const workflow = (...args) => temporal(...args, '-w', 'plain');
@@ -39,6 +44,7 @@ test('under pawl up, the plain Temporal CLI starts, steers and queries an episod
   barrier.open();
   expect(await json(['watch', 'plain'])).toMatchObject({ state: 'ended', stopReason: 'grace' });
   expect(model.requests.at(-1).text).toContain('Leave the lexer alone.');
+  expect(otherModel.requests).toEqual([]);
 
   up.kill('SIGTERM');
   expect((await up).exitCode).toBe(0);
@@ -47,15 +53,26 @@ test('under pawl up, the plain Temporal CLI starts, steers and queries an episod
 
 test('pawl up replaces a worker that dies, leaves nothing when it is killed, and refuses a taken port', async () => {
   const [{ pawl, processes }, other] = await Promise.all([newUser(), newUser()]);
-  const up = pawl(['up', '--port', '0', '--ui-port', '0']);
-  const ports = () => [...up.printed().matchAll(/ready: server \S+:(\d+),/g)].map(([, port]) => port);
-  const refused = await other.pawl(['up', '--port', await until(() => ports()[0])]);
+  const args = ['up', '--port', `${await steadyPort()}`, '--ui-port', '0'];
+  const up = pawl(args);
+  const isReady = (times) => until(() => up.printed().match(/is ready/g)?.length === times);
+  await isReady(1);
+  const refused = await other.pawl(args);
   expect(refused).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('is taken') });
 
   process.kill(processes().worker.pid, 'SIGKILL');
-  await until(() => ports().length === 2);
+  await isReady(2);
   expect(processes()).toEqual({ worker: expect.anything(), server: expect.anything() });
   up.kill('SIGKILL');
+  await until(() => !processes().worker && !processes().server);
+});
+
+test('Ctrl-C while pawl up starts ends it, and all that it started', async () => {
+  const { pawl, processes } = await newUser();
+  const up = pawl(['up', '--port', '0', '--ui-port', '0']);
+  await until(() => processes().worker);
+  up.kill('SIGINT');
+  expect(await up).toMatchObject({ exitCode: 0, all: '' });
   await until(() => !processes().worker && !processes().server);
 });
 

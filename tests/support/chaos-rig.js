@@ -17,7 +17,7 @@ import { makeRepository } from './repository.js';
 import { SCORED } from './scripts.js';
 
 /** Below the ports that the system hands out, so that no connection takes it while the server is dead. */
-const steadyPort = () => getPort({ port: portNumbers(randomInt(12_000, 30_000), 32_000), host: '127.0.0.1' });
+export const steadyPort = () => getPort({ port: portNumbers(randomInt(12_000, 30_000), 32_000), host: '127.0.0.1' });
 
 /** A command that goes on in the background too, and whether any process of it is alive. */
 export function endlessCommand() {

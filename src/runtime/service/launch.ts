@@ -4,8 +4,8 @@ import { dirname, resolve } from 'node:path';
 import { packagePath } from '../../paths.js';
 import { outsideServer } from '../outside.js';
 import type { Places } from '../places.js';
-import { choosePorts, type Ports } from '../ports.js';
 import { ALL_PROGRAMS, ensurePrograms, SANDBOX_PROGRAMS } from '../programs.js';
+import type { Owner } from './protocol.js';
 
 const MAX_LOG_BYTES = 5 * 1024 * 1024;
 const NAMES_A_PATH = /^PAWL_(STORE|PROVIDERS|POLICY|LOCK_DIR)$|^TEMPORAL_\w+_(PATH|FILE)$/;
@@ -18,11 +18,6 @@ const LEAN = {
   flags: ['--max-semi-space-size=2', '--heap-growing-percent=25'],
   env: { MALLOC_ARENA_MAX: '1', MALLOC_TRIM_THRESHOLD_: '131072' },
 };
-
-/** The `pawl up` that a service belongs to, and does not outlive. */
-export interface Owner extends Partial<Ports> {
-  pid: number;
-}
 
 function withAbsolutePaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const absolute = ([name, value]: [string, string | undefined]) =>
@@ -38,8 +33,6 @@ export async function launch(
 ): Promise<ChildProcess> {
   const env = { ...LEAN.env, ...withAbsolutePaths(given), PAWL_HOME: home };
   await ensurePrograms({ cache, env }, outsideServer(env) ? SANDBOX_PROGRAMS : ALL_PROGRAMS);
-  // A port that is taken is refused here, where the user sees it.
-  if (owner) await choosePorts(owner);
   await mkdir(dirname(logFile), { recursive: true, mode: 0o700 });
   const log = await open(logFile, 'a');
   if ((await log.stat()).size > MAX_LOG_BYTES) await log.truncate();

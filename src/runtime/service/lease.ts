@@ -1,10 +1,10 @@
 import type { ChildProcess } from 'node:child_process';
+import { addAbortListener } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { signalProcess } from '../../system/processes.js';
 import { storeLocation } from '../open-store.js';
 import type { Places } from '../places.js';
-import { launch, type Owner } from './launch.js';
+import { launch } from './launch.js';
 import { ask, type Grant, type Needs } from './protocol.js';
 import { type Registration, Registry } from './registry.js';
 
@@ -12,10 +12,9 @@ const POLL_MS = 15;
 const MAX_STARTS = 3;
 
 export interface Lease extends Grant {
-  service: Registration;
   /** Aborts if the service dies. */
   lost: AbortSignal;
-  /** If nothing else needs the service, or this process owns it, this resolves once it has ended. */
+  /** If nothing else needs the service, or it has been told to end, this resolves once it has ended. */
   release(): Promise<void>;
 }
 
@@ -26,22 +25,23 @@ async function leaseFrom(service: Registration, needs: Needs, onAsked?: () => vo
   const lost = new AbortController();
   const closed = new Promise<void>((done) => answer.socket.once('close', () => done(lost.abort())));
   const release = () => {
-    if (service.owner === process.pid && !lost.signal.aborted) signalProcess(service.pid, 'SIGTERM');
-    else answer.socket.end();
+    answer.socket.end();
     return closed;
   };
-  return { ...answer.value, service, lost: lost.signal, release };
+  return { ...answer.value, lost: lost.signal, release };
+}
+
+export interface LeaseOptions {
+  onAsked?: () => void;
+  /** Stops the waiting, and ends the service if this call started it. */
+  signal?: AbortSignal;
 }
 
 /** Has the home's service do what `needs` says, starting one if none runs. */
-export async function lease(
-  places: Places,
-  needs: Needs,
-  { owner, onAsked }: { owner?: Owner; onAsked?: () => void } = {},
-): Promise<Lease> {
+export async function lease(places: Places, needs: Needs, { onAsked, signal }: LeaseOptions = {}): Promise<Lease> {
   const registry = new Registry(places);
   let child: ChildProcess | undefined;
-  for (let starts = 0; ; await sleep(POLL_MS)) {
+  for (let starts = 0; ; await sleep(POLL_MS, undefined, { signal })) {
     const service = await registry.find();
     const held = service && (await leaseFrom(service, { ...needs, store: storeLocation(places) }, onAsked));
     if (held) return held;
@@ -50,6 +50,8 @@ export async function lease(
       const log = await readFile(registry.log, 'utf8');
       throw new Error(`The worker does not start. The end of ${registry.log}:\n${log.slice(-2000)}`);
     }
-    child = await launch(places, registry.log, owner);
+    const started = await launch(places, registry.log, needs.owner);
+    const listener = signal && addAbortListener(signal, () => started.kill());
+    child = started.once('exit', () => listener?.[Symbol.dispose]());
   }
 }

@@ -1,7 +1,7 @@
 /** The program that a command starts, detached, when nothing serves its home. `pawl up` passes its `Owner` as JSON. */
 import { placesOf } from '../places.js';
 import { abortOnShutdown } from '../stop-signal.js';
-import type { Owner } from './launch.js';
+import type { Owner } from './protocol.js';
 import { Service } from './service.js';
 
 const owner: Owner | undefined = process.argv[2] && JSON.parse(process.argv[2]);

@@ -4,6 +4,7 @@ import { type AddressInfo, connect, createServer, type Server, type Socket } fro
 import { createInterface } from 'node:readline';
 import { BadInput, messageOf } from '../../domain/errors.js';
 import type { Variables } from '../credentials.js';
+import type { Ports } from '../ports.js';
 import type { Registration } from './registry.js';
 
 const HOST = '127.0.0.1';
@@ -11,6 +12,11 @@ const MAX_REQUEST_BYTES = 1024 * 1024;
 
 /** Tells the service's workers from those that an operator runs. */
 export const SERVICE_IDENTITY = 'pawl-service';
+
+/** A `pawl up`, with the ports that it was given. A service that it starts does not outlive it. */
+export interface Owner extends Partial<Ports> {
+  pid: number;
+}
 
 export interface Needs {
   /** Without a worker the server can be read, and no episode advances. */
@@ -20,6 +26,7 @@ export interface Needs {
   credentials?: Variables;
   /** Where the command will look for what the worker stores. */
   store?: string;
+  owner?: Owner;
 }
 
 /** A lease keeps the service up for as long as its connection is open, which even `kill -9` cannot outlast. */

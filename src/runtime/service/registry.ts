@@ -10,8 +10,6 @@ import { isAlive, type ProcessId } from '../process-id.js';
 export interface Registration extends ProcessId {
   port: number;
   token: string;
-  /** The process of the `pawl up` that started it. */
-  owner?: number;
 }
 
 /** A home has one service for its embedded server, and one for each outside server that lacks a worker. */

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { BadInput } from '../../domain/errors.js';
 import { sleepInhibitor } from '../awake.js';
 import type { Places } from '../places.js';
 import { identify } from '../process-id.js';
 import { Engine } from './engine.js';
-import type { Owner } from './launch.js';
-import { listen, type Request } from './protocol.js';
+import { listen, type Owner, type Request } from './protocol.js';
 import { Registry } from './registry.js';
 
 const CHECK_EVERY_MS = 2000;
@@ -37,13 +37,16 @@ export class Service {
     const token = randomUUID();
     const { listener, port } = await listen(token, async (request, socket) => (await started)?.answer(request, socket));
     const started = new Registry(places)
-      .claim({ ...identify(process.pid), port, token, owner: options.owner?.pid })
+      .claim({ ...identify(process.pid), port, token })
       .then((claimed) => (claimed ? new Service(places, options) : undefined));
     listener.unref();
     return started;
   }
 
-  private constructor(places: Places, options: ServiceOptions) {
+  private constructor(
+    private readonly places: Places,
+    private readonly options: ServiceOptions,
+  ) {
     this.keepAwake = sleepInhibitor(places.env);
     this.engine = new Engine(places, options.owner ?? {}, (error) => this.end(error));
     options.signal.addEventListener('abort', () => this.end());
@@ -61,7 +64,10 @@ export class Service {
     }
     this.keepAwake(false);
     await this.engine.stop();
-    if (this.failure) throw this.failure;
+    if (!this.failure) return;
+    // The command that started it is to hear why, such as that a port is taken.
+    while ((this.leasesGranted === 0 || this.leases.size > 0) && performance.now() < FIRST_LEASE_MS) await sleep(20);
+    throw this.failure;
   }
 
   private end(failure?: unknown): void {
@@ -83,8 +89,23 @@ export class Service {
       if (!this.ending.signal.aborted) socket.end();
     };
     socket.once('end', release).once('close', release);
+    if (this.failure) throw this.failure;
+    if (request.owner) await this.admit(request.owner);
     if (request.episode) this.named.add(request.episode);
     return this.engine.provide(request);
+  }
+
+  /** A `pawl up` may keep up a service that another command started, if that is where the user wants it. */
+  private async admit({ pid, port, uiPort }: Owner): Promise<void> {
+    const { owner } = this.options;
+    if (owner?.pid === pid) return;
+    if (owner) throw new BadInput(`\`pawl up\` runs for ${this.places.home} already, as process ${owner.pid}.`);
+    const { address, uiUrl } = await this.engine.provide({ worker: false });
+    if ((port && !address.endsWith(`:${port}`)) || (uiPort && !uiUrl?.endsWith(`:${uiPort}`))) {
+      throw new BadInput(
+        `This home's server runs already, at ${address}. Leave out the ports, or pause its episodes first.`,
+      );
+    }
   }
 
   private async endUnlessNeeded(): Promise<void> {
