@@ -28,8 +28,8 @@ export interface Question {
   /** Ask for a summary to start afresh from. */
   summarize: boolean;
   maxTokens: number;
-  /** An attempt fell silent: fetch its reply if that was stored or is on its way, but make no call. */
-  recover?: boolean;
+  /** An attempt fell silent. Make no call: `look` for its stored reply, or also `wait` if that is on its way. */
+  recover?: 'look' | 'wait';
 }
 
 export interface Reply {
@@ -93,12 +93,12 @@ export function modelActivities(host: Host, results: Results) {
       const role = frozen.roles[question.role] as Role;
       const notes = question.summarize ? [...question.notes, frozen.briefs.summarize] : question.notes;
       const user = await userContent(host.blobs, question.results, notes);
-      const outcome = await results.once<Outcome | { kind: 'lost' }>(
-        resultKey(question.agent, question.step, identity),
-        async (signal) => (recover ? { kind: 'lost' } : ask(host, frozen, question, user, signal)),
-        ({ kind }) => kind === 'reply',
-      );
-      if (outcome.kind !== 'reply') return outcome;
+      const key = resultKey(question.agent, question.step, identity);
+      const call = async (signal: AbortSignal) => (recover ? undefined : ask(host, frozen, question, user, signal));
+      const outcome = await (recover === 'look'
+        ? results.find<Outcome>(key)
+        : results.once(key, call, (result) => result?.kind === 'reply'));
+      if (outcome?.kind !== 'reply') return outcome ?? { kind: 'lost' };
 
       const { content, stop, usage } = outcome;
       const turn: Turn = { previous: question.head, afresh: question.afresh || undefined, user, assistant: content };

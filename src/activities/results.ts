@@ -1,4 +1,5 @@
 import { addAbortListener } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { hashOf } from '../store/blobs.js';
 import { keys } from '../store/keys.js';
@@ -6,20 +7,32 @@ import { getJson, type Store } from '../store/store.js';
 
 /** How long work outlives an attempt that timed out. Less than another worker waits for a working copy. */
 const RETRY_WAIT_MS = 5000;
+const POLL_MS = 200;
 
 type Work<T> = (signal: AbortSignal) => Promise<T>;
 
 interface Run {
   result: Promise<unknown>;
   controller: AbortController;
-  /** The latest attempt that waits for it. */
-  attempt: Context;
+  /** The attempts that still want its result. */
+  attempts: Set<Context>;
 }
 
 /** Where a call's result is kept: under its episode, agent and step, and bound to the rest of its input. */
 export function resultKey(agent: string, step: number, input: object): string {
   const [id = '', ...path] = agent.split('/');
   return `${keys.results(id)}/${path.join('+')}+${step}+${hashOf(JSON.stringify(input)).slice(-16)}`;
+}
+
+/** No retry comes once the workflow has closed, as after `stop`. A server that does not answer may yet send one. */
+async function leaveTimeForRetry({ client, info: { workflowExecution } }: Context): Promise<void> {
+  const workflow = client.workflow.getHandle(`${workflowExecution?.workflowId}`, workflowExecution?.runId);
+  const deadlineMs = Date.now() + RETRY_WAIT_MS;
+  while (Date.now() < deadlineMs) {
+    const described = await client.withDeadline(deadlineMs, () => workflow.describe()).catch(() => undefined);
+    if (described?.closeTime) return;
+    await sleep(POLL_MS);
+  }
 }
 
 /** An activity stores its result here before it returns, and its retry looks here first. */
@@ -39,24 +52,33 @@ export class Results {
     const earlier = this.running.get(key);
     const run =
       earlier && !earlier.controller.signal.aborted
-        ? Object.assign(earlier, { attempt })
-        : this.start(key, attempt, async (signal) => {
+        ? earlier
+        : this.start(key, async (signal) => {
             await Promise.allSettled([earlier?.result]);
             return this.obtain(key, () => work(signal), keep);
           });
-    const abort = () => run.attempt === attempt && run.controller.abort(attempt.cancellationSignal.reason);
-    const listener = addAbortListener(attempt.cancellationSignal, () => {
+    run.attempts.add(attempt);
+    const listener = addAbortListener(attempt.cancellationSignal, async () => {
       const { timedOut, notFound } = attempt.cancellationDetails ?? {};
-      if (timedOut || notFound) setTimeout(abort, RETRY_WAIT_MS).unref();
-      else abort();
+      if (timedOut || notFound) {
+        await leaveTimeForRetry(attempt);
+        run.attempts.delete(attempt);
+        if (run.attempts.size > 0) return;
+      }
+      run.controller.abort(attempt.cancellationSignal.reason);
     });
     return (await run.result.finally(() => listener[Symbol.dispose]())) as T;
   }
 
-  private start(key: string, attempt: Context, work: Work<unknown>): Run {
+  /** The result, if it is finished and was worth keeping. */
+  async find<T>(key: string): Promise<T | undefined> {
+    return (await getJson<T>(this.store, key)) ?? (this.unsaved.get(key) as T | undefined);
+  }
+
+  private start(key: string, work: Work<unknown>): Run {
     const controller = new AbortController();
     const result = work(controller.signal).finally(() => this.running.get(key) === run && this.running.delete(key));
-    const run: Run = { result, controller, attempt };
+    const run: Run = { result, controller, attempts: new Set() };
     this.running.set(key, run);
     return run;
   }

@@ -23,7 +23,7 @@ type Freeze = Activities['freeze'];
 
 /** The frozen episode for which a call would use this worker's rights, if it would. */
 function frozenOf(activity: string, [input]: unknown[]): BlobHash | undefined {
-  const { frozen, recover } = (input ?? {}) as { frozen?: BlobHash; recover?: boolean };
+  const { frozen, recover } = (input ?? {}) as { frozen?: BlobHash; recover?: string };
   return BOOKKEEPING.has(activity) || (activity === 'callModel' && recover) ? undefined : frozen;
 }
 

@@ -144,10 +144,10 @@ export class Loop {
         }),
     );
     if (answer !== 'unanswered') return answer;
-    const recovered = await this.steering.perform(() =>
-      activities(`${name}: look for the lost reply`).callModel({ ...question, recover: true }),
-    );
-    return recovered ?? { kind: 'lost' };
+    const seek = (recover: Question['recover']) => () =>
+      activities(`${name}: look for the lost reply`).callModel({ ...question, recover });
+    // Even one that is told to stop must find out what to charge.
+    return (await this.steering.perform(seek('wait'))) ?? this.steering.insist(seek('look'));
   }
 
   private async take(reply: Reply, isSummary: boolean): Promise<Ending | undefined> {

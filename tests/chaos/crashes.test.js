@@ -99,6 +99,21 @@ test('a worker that is taken for dead, but is not, repeats neither its model cal
   expect([calls, final.spend]).toMatchObject([5, { calls, ...tokens }]);
 });
 
+test('a reply that was stored but never delivered is charged as it was, even if the episode is stopped', async () => {
+  const thinking = gate();
+  const rig = await startRig({ script: play([[() => thinking.hold(say('Hm.'))]]) });
+  await rig.begin();
+  await thinking.reached;
+  await rig.kill('server');
+  thinking.open();
+  await until(() => globSync('store/episodes/*/results/*orchestrator*[0-9a-f]', { cwd: rig.home }).length > 0);
+  await rig.kill('worker');
+  await Promise.all([rig.restart(), rig.signal('stop')]);
+
+  const { bytes, ...used } = rig.model.totals;
+  expect(await rig.ended()).toMatchObject({ stopReason: 'stopped', spend: { ...used, calls: 1 } });
+});
+
 test('stop ends every process of a command, also one that ignores SIGTERM', async () => {
   const { command, alive } = endlessCommand();
   const rig = await startRig({ script: play([[build({ stuck: command })]]) });

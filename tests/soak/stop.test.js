@@ -2,7 +2,7 @@ import { expect, test, vi } from 'vitest';
 import { endlessCommand, startRig } from '../support/chaos-rig.js';
 import { until } from '../support/cli.js';
 import { build, play } from '../support/scripts.js';
-import { printFigures, spread } from './figures.js';
+import { printFigures, seconds, spread } from './figures.js';
 
 const STOPS = 10;
 
@@ -19,5 +19,13 @@ test('how long stop takes to end a running command', async () => {
     samplesMs.push(performance.now() - sentAt);
     expect(await rig.ended()).toMatchObject({ stopReason: 'stopped' });
   }
-  printFigures('Stop', { 'signal to the last process gone': spread(samplesMs) });
+  await rig.begin({ extend: { rounds: 1 } });
+  await until(() => alive() === 2);
+  const terminatedAt = performance.now();
+  await rig.client.workflow.getHandle(rig.id).terminate();
+  await vi.waitUntil(() => alive() === 0, { timeout: 150_000, interval: 20 });
+  printFigures('Stop', {
+    'signal to the last process gone': spread(samplesMs),
+    'the same if the workflow is terminated': seconds(performance.now() - terminatedAt),
+  });
 });
