@@ -19,11 +19,13 @@ export function combineGrades(stage: StagePlan, panel: Panel, verdicts: (Verdict
   const cases = verdicts.map((verdict, index) => ({
     name: `grader ${index + 1}`,
     passed: !panel.allOrNothing || (verdict?.verdict === 'approve' && verdict.score === panel.scale),
-    message: clip(`${verdict?.score}: ${verdict?.reason}`, 600),
+    message: clip(`Gave ${verdict?.score}. ${verdict?.reason}`, 600),
   }));
   const objection = cases.find(({ passed }) => !passed);
   const marks = `Graders gave ${scores.map(formatScore).join(', ')} of ${panel.scale}.`;
-  const summary = objection ? `${marks} Short of full marks counts as 0. ${oneLine(objection.message, 300)}` : marks;
+  const summary = objection
+    ? `${marks} Short of full marks counts as 0. ${objection.name}: ${oneLine(objection.message, 300)}`
+    : marks;
   const property = `${panel.graders} models, each in a fresh context, graded it by the rubric.`;
   // The lower median, so that one generous grader of two decides nothing.
   const score = objection ? 0 : scores[Math.floor((scores.length - 1) / 2)];

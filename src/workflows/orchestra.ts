@@ -36,10 +36,11 @@ interface Done {
   version?: Version;
 }
 
-function reportOf({ entry, ending, verdict }: AgentResult): Passage[] {
+function reportOf({ entry, ending, notes }: AgentResult): Passage[] {
+  const certified = notes.filter(({ certifiedBy }) => certifiedBy === entry.id);
   return [
     `${entry.id} ${'reason' in ending ? `was cut short: ${ending.reason}` : 'is done'}.`,
-    ...(verdict ? [`Its advice: ${verdict.verdict}`] : []),
+    ...certified.map(({ name }) => `It certified note/${name}.`),
     ...(entry.report ? [fenced('report', entry.report)] : []),
   ];
 }

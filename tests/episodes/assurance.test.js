@@ -71,7 +71,7 @@ describe('a review stage', () => {
     expect(final.incumbent.record).toMatchObject({ assurance: 'review', verifier: { kind: 'review' } });
     expect(asked('grader', 2).map(({ tools }) => tools)).toEqual(Array(3).fill(['bash', 'read', 'verdict']));
     expect(asked('grader', 2)[0].text).not.toMatch(/I ran it|echo 6/);
-    expect(asked('orchestrator', 2)[1].results[0].text).toContain('grader 1: 6: By the rubric.');
+    expect(asked('orchestrator', 2)[1].results[0].text).toContain('grader 1: Gave 6. By the rubric.');
     expect(final.spend.calls).toBe(asked('grader').length + asked('builder').length + asked('orchestrator').length);
   });
 

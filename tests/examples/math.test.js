@@ -70,6 +70,7 @@ describe('on an unsolved problem', () => {
       }),
     });
     expect(episode.final).toMatchObject({ stopReason: 'plateau', rounds: 2, incumbent: null });
+    expect(episode.asked('orchestrator', 1).at(-1).text).toContain('It certified note/four.');
     expect(episode.asked('orchestrator', 2)[0].opening).toMatch(/note\/four \(certified by r1\/lemma-checker/);
   });
 });
