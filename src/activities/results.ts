@@ -4,19 +4,11 @@ import { Context } from '@temporalio/activity';
 import { hashOf } from '../store/blobs.js';
 import { keys } from '../store/keys.js';
 import { getJson, type Store } from '../store/store.js';
+import { SharedRuns } from '../system/shared-runs.js';
 
 /** How long work outlives an attempt that timed out. Less than another worker waits for a working copy. */
 const RETRY_WAIT_MS = 5000;
 const POLL_MS = 200;
-
-type Work<T> = (signal: AbortSignal) => Promise<T>;
-
-interface Run {
-  result: Promise<unknown>;
-  controller: AbortController;
-  /** The attempts that still want its result. */
-  attempts: Set<Context>;
-}
 
 /** Where a call's result is kept: under its episode, agent and step, and bound to the rest of its input. */
 export function resultKey(agent: string, step: number, input: object): string {
@@ -35,52 +27,34 @@ async function leaveTimeForRetry({ client, info: { workflowExecution } }: Contex
   }
 }
 
+/** The server gives up on a healthy attempt if it was down or the worker was starved, so that alone aborts nothing yet. */
+function patientCancellation(attempt: Context): AbortSignal {
+  const controller = new AbortController();
+  addAbortListener(attempt.cancellationSignal, async () => {
+    const { timedOut, notFound } = attempt.cancellationDetails ?? {};
+    if (timedOut || notFound) await leaveTimeForRetry(attempt);
+    controller.abort(attempt.cancellationSignal.reason);
+  });
+  return controller.signal;
+}
+
 /** An activity stores its result here before it returns, and its retry looks here first. */
 export class Results {
-  private readonly running = new Map<string, Run>();
+  private readonly running = new SharedRuns<unknown>();
   /** Results that could not be stored, as on a full disk. They may have been paid for. */
   private readonly unsaved = new Map<string, unknown>();
 
   constructor(private readonly store: Store) {}
 
-  /**
-   * Does the work unless an earlier attempt left a result worth keeping, or is still at it. The server gives up on a
-   * healthy attempt if it was down or the worker was starved, so that alone does not abort the work.
-   */
-  async once<T>(key: string, work: Work<T>, keep: (result: T) => boolean = () => true): Promise<T> {
-    const attempt = Context.current();
-    const earlier = this.running.get(key);
-    const run =
-      earlier && !earlier.controller.signal.aborted
-        ? earlier
-        : this.start(key, async (signal) => {
-            await Promise.allSettled([earlier?.result]);
-            return this.obtain(key, () => work(signal), keep);
-          });
-    run.attempts.add(attempt);
-    const listener = addAbortListener(attempt.cancellationSignal, async () => {
-      const { timedOut, notFound } = attempt.cancellationDetails ?? {};
-      if (timedOut || notFound) {
-        await leaveTimeForRetry(attempt);
-        run.attempts.delete(attempt);
-        if (run.attempts.size > 0) return;
-      }
-      run.controller.abort(attempt.cancellationSignal.reason);
-    });
-    return (await run.result.finally(() => listener[Symbol.dispose]())) as T;
+  /** Does the work unless an earlier attempt left a result worth keeping, or is still at it. */
+  once<T>(key: string, work: (signal: AbortSignal) => Promise<T>, keep: (result: T) => boolean = () => true) {
+    const obtain = (signal: AbortSignal) => this.obtain(key, () => work(signal), keep);
+    return this.running.join(key, patientCancellation(Context.current()), obtain) as Promise<T>;
   }
 
   /** The result, if it is finished and was worth keeping. */
   async find<T>(key: string): Promise<T | undefined> {
     return (await getJson<T>(this.store, key)) ?? (this.unsaved.get(key) as T | undefined);
-  }
-
-  private start(key: string, work: Work<unknown>): Run {
-    const controller = new AbortController();
-    const result = work(controller.signal).finally(() => this.running.get(key) === run && this.running.delete(key));
-    const run: Run = { result, controller, attempts: new Set() };
-    this.running.set(key, run);
-    return run;
   }
 
   private async obtain<T>(key: string, work: () => Promise<T>, keep: (result: T) => boolean): Promise<T> {

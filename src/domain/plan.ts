@@ -6,7 +6,7 @@ import type { Spec } from './spec.js';
 import { type Stage, scoringIndex, traitsOf } from './stages/index.js';
 import { jsonBytes, oneLine } from './text.js';
 
-// Apart from charter.ts, because each workflow evaluates all that it imports, and the stages' schemas would double that.
+// Apart from charter.ts, so that the stages' schemas stay out of the workflows' bundle.
 
 function planStage(stage: Stage): StagePlan {
   const { label, judge, assurance } = traitsOf(stage);

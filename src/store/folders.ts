@@ -1,8 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { chmod, mkdir, readdir, rename, rm, stat } from 'node:fs/promises';
+import { chmod, mkdir, readdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { BlobHash } from '../domain/hashes.js';
+import { settle, withTemporaryFolder } from '../system/temporary.js';
 import type { Blobs } from './blobs.js';
 
 /** What tools leave in a folder. It differs from one machine to the next, and would change the hash. */
@@ -41,9 +41,7 @@ export async function getFolder(blobs: Blobs, hash: BlobHash, cache: string): Pr
   const dir = join(cache, hash.replace(':', '-'));
   if (existsSync(dir)) return dir;
   const { files } = await blobs.getJson<{ files: FolderFile[] }>(hash);
-  const partial = `${dir}.${randomUUID()}`;
-  try {
-    await mkdir(partial, { recursive: true, mode: 0o700 });
+  await withTemporaryFolder(cache, async (partial) => {
     for (const { path, content, executable } of files) {
       if (path.split('/').includes('..')) throw new Error(`The path ${JSON.stringify(path)} leaves folder ${hash}.`);
       const file = join(partial, path);
@@ -51,11 +49,7 @@ export async function getFolder(blobs: Blobs, hash: BlobHash, cache: string): Pr
       await blobs.download(content, file);
       await chmod(file, executable ? 0o700 : 0o600);
     }
-    await rename(partial, dir);
-  } catch (error) {
-    await rm(partial, { recursive: true, force: true });
-    // If it is there now, another process unpacked the same content first.
-    if (!existsSync(dir)) throw error;
-  }
+    await settle(partial, dir);
+  });
   return dir;
 }

@@ -8,13 +8,13 @@ import { differences } from '../git/tree.js';
 import { describeExit, succeeded } from '../sandbox/index.js';
 import { hashOf } from '../store/blobs.js';
 import { namesIn, unlessMissing } from '../system/files.js';
+import { SharedRuns } from '../system/shared-runs.js';
 import { discard, settle, sweepTemporary, withTemporaryFolder } from '../system/temporary.js';
 import { checkOut } from './checkout.js';
 import { copyAt, type Surroundings, variablesOf } from './copy.js';
 import { Refusal } from './disk.js';
 import { isManifest } from './manifests.js';
 import { gatherSeed, plant, readSeed, type Seed } from './seed.js';
-import { SharedRuns } from './shared-runs.js';
 import { writeThrowawayGit } from './throwaway-git.js';
 
 const TIMEOUT_MS = 60 * MINUTE_MS;
