@@ -70,7 +70,6 @@ export class Repositories {
       throw new BadInput('`repo` is a URL, so the spec must say where the branch goes. Set `push` to a URL.');
     }
     const destination = push ? destinationOf(push, source) : (source?.root ?? this.gitDir(id));
-    await sweepTemporary(this.folder);
     return this.withNew(async (bare) => {
       const { base, notices } = fork
         ? await importFork(bare, await this.forked(fork.episode), fork.commit)

@@ -9,7 +9,7 @@ const NOBODY = 65534;
 /**
  * A root worker's commands own the host's devices, so `chmod 600 /dev/null` would break the machine, and a device cannot
  * be mounted read-only. They get twins that belong to nobody instead. Resolves to the arguments that mount those.
- * Where devices cannot be made or opened, as in most containers, /dev is not the host's in the first place.
+ * There are none where devices cannot be made or opened: in most containers, or on a `nodev` file system.
  */
 export async function deviceArguments(folder: string): Promise<string[]> {
   if (process.getuid?.() !== 0) return [];
