@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { placesOf } from '../dist/runtime/places.js';
-import { ensurePrograms } from '../dist/runtime/programs.js';
+import { ensurePrograms } from '../dist/runtime/programs/programs.js';
 import { readOptions } from './options.js';
 import { PEER_PACKAGE, PEER_VERSION } from './rig/peer.js';
 

@@ -8,9 +8,14 @@ const GAIN_TRIALS = 20_000;
 const EPISODES = 1000;
 
 await compile();
-const modules = ['confirmation', 'parents', 'random', 'retention', 'state', 'verification'].map(
-  (name) => import(`../dist/domain/${name}.js`),
-);
+const modules = [
+  'common/random',
+  'memory/state',
+  'search/parents',
+  'verification/confirmation',
+  'verification/retention',
+  'verification/stages',
+].map((name) => import(`../dist/domain/${name}.js`));
 const pawl = Object.assign({}, ...(await Promise.all(modules)));
 
 const printRow = (cells) => console.log(`| ${cells.join(' | ')} |`);

@@ -3,10 +3,10 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { median } from '../dist/domain/statistics.js';
-import { Blobs } from '../dist/store/blobs.js';
-import { FolderStore } from '../dist/store/folder.js';
-import { Workspaces } from '../dist/workspace/index.js';
+import { median } from '../dist/domain/verification/statistics.js';
+import { Blobs } from '../dist/platform/store/blobs.js';
+import { FolderStore } from '../dist/platform/store/folder.js';
+import { Workspaces } from '../dist/platform/workspace/index.js';
 
 const FILES_PER_FOLDER = 25;
 const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null' };
@@ -42,10 +42,10 @@ async function measure(count, root) {
   const workspaces = new Workspaces({ home: root, store, blobs: new Blobs(store), env });
   const importAs = (id) => workspaces.importBase({ id, repo, ref: 'HEAD' });
   const { base } = await importAs('bench');
-  const site = { id: 'bench', base, spec: { repo, sandbox: { mounts: [], env: [] } } };
+  const config = { id: 'bench', base, spec: { repo, sandbox: { mounts: [], env: [] } } };
   let { tree } = base;
   const step = async (change) => {
-    ({ tree } = await workspaces.useCopy(site, { name: 'a', tree, signal, mutates: true }, async ({ dir }) =>
+    ({ tree } = await workspaces.useCopy(config, { name: 'a', tree, signal, mutates: true }, async ({ dir }) =>
       change(dir),
     ));
   };
@@ -57,10 +57,10 @@ async function measure(count, root) {
     'Step that edits a file': await medians(15, () => step((dir) => appendFileSync(join(dir, 'p0/d0/f0'), 'x'))),
     'Step that adds a file': await medians(15, (run) => step((dir) => writeFileSync(join(dir, `new${run}`), `${run}`))),
     'New working copy': await medians(few, (run) =>
-      workspaces.useCopy(site, { name: `new-${run}`, tree, signal, mutates: false }, async () => {}),
+      workspaces.useCopy(config, { name: `new-${run}`, tree, signal, mutates: false }, async () => {}),
     ),
     'Checkout, made and removed': await medians(few, () =>
-      workspaces.useCheckout(site, { tree, signal }, async () => {}),
+      workspaces.useCheckout(config, { tree, signal }, async () => {}),
     ),
     'Plain git status': await medians(15, () => git('status', '--short')),
   };

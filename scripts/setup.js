@@ -36,7 +36,7 @@ if (!packagesAreInstalled()) installPackages();
 const { build } = await import('./build.js');
 await build();
 const { placesOf } = await import('../dist/runtime/places.js');
-const { ensurePrograms } = await import('../dist/runtime/programs.js');
+const { ensurePrograms } = await import('../dist/runtime/programs/programs.js');
 await ensurePrograms(placesOf(process.env)).catch((error) => {
   console.error(error.message);
   process.exit(2);

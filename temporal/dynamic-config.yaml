@@ -1,4 +1,4 @@
-# The embedded server's settings; src/runtime/server.ts gives the reasons. A wrong key is ignored silently.
+# The embedded server's settings; src/runtime/server/server.ts gives the reasons. A wrong key is ignored silently.
 history.transferProcessorMaxPollRPS: [{ value: 1000 }]
 history.timerProcessorMaxPollRPS: [{ value: 1000 }]
 history.timerProcessorMaxTimeShift: [{ value: 10ms }]

@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CreateBucketCommand, HeadBucketCommand, NotFound } from '@aws-sdk/client-s3';
 import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
-import { prepareNamespace } from '../dist/runtime/namespace.js';
-import { outsideServer } from '../dist/runtime/outside.js';
-import { bucketOf, s3Client } from '../dist/store/s3.js';
+import { bucketOf, s3Client } from '../dist/platform/store/s3.js';
+import { outsideServer } from '../dist/runtime/client/outside.js';
+import { prepareNamespace } from '../dist/runtime/server/namespace.js';
 
 const ALREADY_EXISTS = 6;
 const PATIENCE_MS = 120_000;

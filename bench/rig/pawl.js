@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packagePath } from '../../dist/paths.js';
-import { clientFor } from '../../dist/runtime/client.js';
+import { clientFor } from '../../dist/runtime/client/client.js';
 import { PROBLEM } from './work.js';
 
 /** The real `pawl`, with a home of its own. The sandbox and checkpoints are always on. */

@@ -2,7 +2,7 @@ import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { removeFolder } from '../../dist/system/files.js';
+import { removeFolder } from '../../dist/platform/system/files.js';
 import { startModel } from './model.js';
 import { Pawl } from './pawl.js';
 import { Peer } from './peer.js';

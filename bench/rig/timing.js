@@ -1,4 +1,4 @@
-import { median } from '../../dist/domain/statistics.js';
+import { median } from '../../dist/domain/verification/statistics.js';
 
 export async function timeMs(work) {
   const startMs = performance.now();

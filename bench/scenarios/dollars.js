@@ -1,5 +1,5 @@
 /** What a round's input costs: every agent's, Pawl's reviewer included, at one price and by the stand-in's clock. */
-import { costOf } from '../../dist/domain/money.js';
+import { costOf } from '../../dist/domain/budget/money.js';
 import { figure } from '../rig/figures.js';
 import { barrier } from '../rig/work.js';
 

@@ -1,5 +1,5 @@
 /** What a builder sends. Each figure takes one run, since it does not depend on timing. */
-import { promptTokens } from '../../dist/domain/money.js';
+import { promptTokens } from '../../dist/domain/budget/money.js';
 import { figure } from '../rig/figures.js';
 
 const sum = (requests, of) => requests.reduce((total, request) => total + of(request), 0);

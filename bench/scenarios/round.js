@@ -1,5 +1,5 @@
 /** A whole round, from one orchestrator's first request to the next one's: build, verify, confirm, review, push. */
-import { median } from '../../dist/domain/statistics.js';
+import { median } from '../../dist/domain/verification/statistics.js';
 import { figure } from '../rig/figures.js';
 
 export default async function measure(rig) {

@@ -1,5 +1,5 @@
 /** `pawl verify` for each kind that code judges, on a small input and on one ten times the usual. */
-import { findProgram } from '../../dist/runtime/find-programs.js';
+import { findProgram } from '../../dist/runtime/programs/find-programs.js';
 import { amount } from '../rig/figures.js';
 import { makeRepository, writeFiles } from '../rig/repository.js';
 import { timeMs } from '../rig/timing.js';

@@ -1,12 +1,12 @@
-import type { Host } from '../episode/host.js';
-import { deliveryActivities } from './delivery.js';
-import { episodeActivities } from './episode.js';
-import { modelActivities } from './model.js';
-import { Results } from './results.js';
-import { roundActivities } from './round.js';
-import { toolActivities } from './tools.js';
-import { verificationActivities } from './verification.js';
-import { wrapAll } from './wrap.js';
+import { modelActivities } from './agent/model.js';
+import { toolActivities } from './agent/tools.js';
+import { deliveryActivities } from './episode/delivery.js';
+import { episodeActivities } from './episode/index.js';
+import type { Host } from './host.js';
+import { roundActivities } from './round/index.js';
+import { Results } from './shared/results.js';
+import { wrapAll } from './shared/wrap.js';
+import { verificationActivities } from './verify/index.js';
 
 export function createActivities(host: Host) {
   const results = new Results(host.store);

@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { BadInput, messageOf } from '../domain/errors.js';
-import type { BlobHash, CommitHash } from '../domain/hashes.js';
-import { oneLine } from '../domain/text.js';
-import { readLog } from '../git/history.js';
+import { BadInput, messageOf } from '../domain/common/errors.js';
+import type { BlobHash, CommitHash } from '../domain/common/hashes.js';
+import { oneLine } from '../domain/common/text.js';
+import { readLog } from '../platform/git/history.js';
+import { withTemporaryFolder } from '../platform/system/temporary.js';
 import type { Places } from '../runtime/places.js';
-import { withTemporaryFolder } from '../system/temporary.js';
 import { checkCommits } from './commits.js';
 import { Folder } from './folder.js';
 import { Inventory } from './inventory.js';
 import { paths } from './layout.js';
 import { Links } from './links.js';
-import { type Notch, Ratchet } from './ratchet.js';
+import { type BranchCommit, PromotionCheck } from './promotions.js';
 import { replay } from './replay.js';
 import type { Rerun, RerunOptions } from './rerun.js';
 import { checkSeal, type Sums } from './seal.js';
@@ -32,7 +32,7 @@ interface Account {
   /** False if the episode was still open, or the export lacks its end. */
   ended: boolean;
   histories: number;
-  commits: Notch[];
+  commits: BranchCommit[];
   reruns?: Rerun[];
 }
 
@@ -67,7 +67,7 @@ async function examine(folder: Folder, sums: Sums, { env, beforeReplay }: CheckO
   const inventory = new Inventory(folder.blobs);
   for (const commit of branch) inventory.takeCommit(commit);
   const links = new Links(id);
-  const ratchet = new Ratchet(frozen, folder.blobs, branch);
+  const promotions = new PromotionCheck(frozen, folder.blobs, branch);
 
   // One pass serves every check, at the pace of the replay.
   async function* histories() {
@@ -77,22 +77,22 @@ async function examine(folder: Folder, sums: Sums, { env, beforeReplay }: CheckO
         yield { workflowId: step.run.workflowId, history: step.history };
       } else {
         await inventory.take(step);
-        await ratchet.take(step);
+        await promotions.take(step);
       }
     }
   }
   beforeReplay?.();
   const unreplayed = await replay(histories());
-  ratchet.finish();
+  promotions.finish();
   const problems = [
     ...checkContents(sums, inventory, links.files),
     ...(await checkCommits(objects, head, inventory.candidates, folder.bundle)),
     ...links.problems,
     ...unreplayed,
-    ...ratchet.problems,
+    ...promotions.problems,
   ];
-  const account = { id, head, ended: links.ended, histories: links.files.size, commits: ratchet.notches };
-  return { frozen, ratchet, account, problems };
+  const account = { id, head, ended: links.ended, histories: links.files.size, commits: promotions.commits };
+  return { frozen, promotions, account, problems };
 }
 
 async function checkAccount(path: string, home: string, sums: Sums, options: CheckOptions) {
@@ -103,11 +103,11 @@ async function checkAccount(path: string, home: string, sums: Sums, options: Che
       return oneLine(messageOf(error), 600);
     });
   if (typeof examined === 'string') return { problems: [`The export does not hold together. ${examined}`] };
-  const { folder, frozen, ratchet, account, problems } = examined;
+  const { folder, frozen, promotions, account, problems } = examined;
   if (!options.rerun || problems.length > 0) return { ...account, problems };
 
   const { rerun } = await import('./rerun.js');
-  const reruns = await rerun(folder, frozen, ratchet, { ...options, ...options.rerun });
+  const reruns = await rerun(folder, frozen, promotions, { ...options, ...options.rerun });
   const contradicted = reruns.filter(({ outcome }) => outcome === 'contradicted');
   return { ...account, reruns, problems: contradicted.map(({ commit, detail }) => `Commit ${commit}: ${detail}`) };
 }

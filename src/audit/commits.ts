@@ -1,9 +1,9 @@
-import type { Base } from '../domain/frozen.js';
-import type { CommitHash } from '../domain/hashes.js';
-import { checked } from '../git/bare.js';
-import type { LoggedCommit, Repository } from '../git/index.js';
-import type { Objects } from '../git/objects.js';
-import { orFailure, ProgramFailed } from '../git/run.js';
+import type { CommitHash } from '../domain/common/hashes.js';
+import type { Base } from '../domain/spec/config.js';
+import { checked } from '../platform/git/bare.js';
+import type { LoggedCommit, Repository } from '../platform/git/index.js';
+import type { Objects } from '../platform/git/objects.js';
+import { orFailure, ProgramFailed } from '../platform/git/run.js';
 import type { Inventory } from './inventory.js';
 import { paths } from './layout.js';
 

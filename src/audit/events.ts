@@ -1,8 +1,8 @@
 import { arrayFromPayloads, defaultPayloadConverter, type Payload } from '@temporalio/common';
 import type { History } from '@temporalio/common/proto-utils';
 import type { Activities } from '../activities/index.js';
-import type { AgentInput, AgentResult } from '../workflows/agent.js';
-import type { VerifyInput, VerifyResult } from '../workflows/verify.js';
+import type { AgentInput, AgentResult } from '../workflows/agent/agent.js';
+import type { VerifyInput, VerifyResult } from '../workflows/verify/verify.js';
 
 /** One run of one workflow. */
 export interface Run {
@@ -19,14 +19,14 @@ type Call = {
   };
 }[keyof Activities];
 
-type Outcome = { kind: 'workflow' } & (
+type FinishedWorkflow = { kind: 'workflow' } & (
   | { name: 'verify'; input: VerifyInput; result: VerifyResult }
   | { name: 'agent'; input: AgentInput; result: AgentResult }
   | { name: 'episode' | 'round' }
 );
 
 /** What happened in an episode: a finished activity or workflow, or a signal or update. */
-export type Event = Call | Outcome | { kind: 'signal'; name: string; input: unknown };
+export type Event = Call | FinishedWorkflow | { kind: 'signal'; name: string; input: unknown };
 
 export interface Recorded {
   run: Run;
@@ -87,7 +87,8 @@ async function* stepsOf(read: ReadRuns, history: History): AsyncGenerator<Step> 
     if (update) yield { kind: 'signal', name: `${update.name}`, input: firstOf(update.args) };
     if (childOf(event)) yield* stepsFrom(read, (await children.next()).value as Recorded);
     const completed = event.workflowExecutionCompletedEventAttributes;
-    if (completed) yield { kind: 'workflow', ...startOf(history), result: firstOf(completed.result) } as Outcome;
+    if (completed)
+      yield { kind: 'workflow', ...startOf(history), result: firstOf(completed.result) } as FinishedWorkflow;
   }
 }
 

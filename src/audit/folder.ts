@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import { historyFromJSON } from '@temporalio/common/proto-utils';
-import { BadInput, messageOf } from '../domain/errors.js';
-import type { Frozen } from '../domain/frozen.js';
-import type { BlobHash } from '../domain/hashes.js';
-import { inCurrentFormat, readFrozen } from '../episode/stored.js';
-import type { Objects } from '../git/objects.js';
-import { Repositories } from '../git/repositories.js';
-import { Blobs } from '../store/blobs.js';
-import { FolderStore } from '../store/folder.js';
-import { keys } from '../store/keys.js';
+import { inCurrentFormat, readFrozen } from '../archive/documents.js';
+import { BadInput, messageOf } from '../domain/common/errors.js';
+import type { BlobHash } from '../domain/common/hashes.js';
+import type { FrozenConfig } from '../domain/spec/config.js';
+import type { Objects } from '../platform/git/objects.js';
+import { Repositories } from '../platform/git/repositories.js';
+import { Blobs } from '../platform/store/blobs.js';
+import { FolderStore } from '../platform/store/folder.js';
+import { keys } from '../platform/store/keys.js';
 import { type Run, type Step, walk } from './events.js';
 import { type Manifest, manifestSchema, paths } from './layout.js';
 
@@ -86,10 +86,10 @@ export class Folder {
     return walk((runs) => Promise.all(runs.map(read)), this.manifest.id, this.manifest.runs);
   }
 
-  async frozen(): Promise<Frozen> {
+  async frozen(): Promise<FrozenConfig> {
     for await (const step of this.steps()) {
       if (step.kind === 'activity' && step.name === 'freeze')
-        return readFrozen(this.blobs, step.result.terms.charter.frozen);
+        return readFrozen(this.blobs, step.result.terms.config.frozen);
     }
     throw new Error('No history shows the start of the episode.');
   }

@@ -1,14 +1,14 @@
-import type { BlobHash, CommitHash, TreeHash } from '../domain/hashes.js';
-import type { Standing } from '../domain/state.js';
-import type { LoggedCommit } from '../git/index.js';
-import type { Blobs } from '../store/blobs.js';
-import { keys } from '../store/keys.js';
+import type { BlobHash, CommitHash, TreeHash } from '../domain/common/hashes.js';
+import type { StateSummary } from '../domain/memory/state.js';
+import type { LoggedCommit } from '../platform/git/index.js';
+import type { Blobs } from '../platform/store/blobs.js';
+import { keys } from '../platform/store/keys.js';
 import type { Event } from './events.js';
 import { paths } from './layout.js';
 import { blobsNamedBy } from './named-blobs.js';
 
 /** Only these three activities move the branch. */
-export function standingAfter(event: Event): Standing | undefined {
+export function stateAfter(event: Event): StateSummary | undefined {
   if (event.kind !== 'activity') return undefined;
   return event.name === 'begin' || event.name === 'archiveRound' || event.name === 'amend' ? event.result : undefined;
 }
@@ -35,10 +35,10 @@ export class Inventory {
     if (event.kind !== 'activity') return;
     await this.follow(event.result);
     if (event.name === 'archiveRound') {
-      for (const { tree, id } of event.input.closing.harvest.versions)
+      for (const { tree, id } of event.input.closing.work.versions)
         if (!this.candidates.has(tree)) this.candidates.set(tree, id);
     }
-    const standing = standingAfter(event);
+    const standing = stateAfter(event);
     if (!standing) return;
     this.head = standing.head;
     this.files.set(paths.round(standing.round), standing.archive);

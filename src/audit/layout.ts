@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { CommitHash } from '../domain/hashes.js';
-import { episodeId } from '../domain/spec.js';
+import type { CommitHash } from '../domain/common/hashes.js';
+import { episodeId } from '../domain/spec/spec.js';
 import type { Run } from './events.js';
 
 /** An export has thousands of small files, and each spends most of its time waiting. */

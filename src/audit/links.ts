@@ -1,6 +1,6 @@
 import type { Payload } from '@temporalio/common';
-import type { BlobHash } from '../domain/hashes.js';
-import { hashOf } from '../store/blobs.js';
+import type { BlobHash } from '../domain/common/hashes.js';
+import { hashOf } from '../platform/store/blobs.js';
 import type { Recorded } from './events.js';
 import { paths } from './layout.js';
 

@@ -1,4 +1,4 @@
-import { type BlobHash, isBlobHash } from '../domain/hashes.js';
+import { type BlobHash, isBlobHash } from '../domain/common/hashes.js';
 
 /*
  * Text from a model can look like a hash, so a hash counts only in a field that Pawl itself fills with one.

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import type { History } from '@temporalio/common/proto-utils';
 import { Worker } from '@temporalio/worker';
-import { oneLine } from '../domain/text.js';
-import { WORKFLOW_BUNDLE } from '../runtime/sdk.js';
+import { oneLine } from '../domain/common/text.js';
+import { WORKFLOW_BUNDLE } from '../runtime/worker/sdk.js';
 
 interface Replayable {
   workflowId: string;

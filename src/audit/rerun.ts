@@ -1,18 +1,18 @@
-import { BadInput } from '../domain/errors.js';
-import type { Frozen } from '../domain/frozen.js';
-import type { CommitHash } from '../domain/hashes.js';
-import { measureAgainst } from '../domain/noise.js';
-import { planVerifier } from '../domain/plan.js';
-import type { VerifierRecord } from '../domain/record.js';
-import type { CodeStage } from '../domain/stages/index.js';
-import { formatScore } from '../domain/text.js';
-import { type Host, openHost } from '../episode/host.js';
-import { verifyTreeHere } from '../episode/verify-here.js';
+import { type Host, openHost } from '../activities/host.js';
+import { verifyTreeHere } from '../activities/verify-here.js';
+import { BadInput } from '../domain/common/errors.js';
+import type { CommitHash } from '../domain/common/hashes.js';
+import { formatScore } from '../domain/common/text.js';
+import type { FrozenConfig } from '../domain/spec/config.js';
+import type { CodeStage } from '../domain/spec/stages/index.js';
+import { planVerifier } from '../domain/spec/summarize.js';
+import { measureAgainst } from '../domain/verification/noise.js';
+import type { VerifierRecord } from '../domain/verification/record.js';
 import type { Places } from '../runtime/places.js';
-import { ensurePrograms, SANDBOX_PROGRAMS } from '../runtime/programs.js';
+import { ensurePrograms, SANDBOX_PROGRAMS } from '../runtime/programs/programs.js';
 import { inspectTree, runStage } from '../verifiers/index.js';
 import type { Folder } from './folder.js';
-import type { Ratchet } from './ratchet.js';
+import type { PromotionCheck } from './promotions.js';
 
 export interface RerunOptions {
   /** Whether the spec gets the variables, mounts and domains that it asks for. */
@@ -32,7 +32,7 @@ type Finding = Omit<Rerun, 'commit'>;
 const shown = (score: number | undefined) => (score === undefined ? 'no score' : formatScore(score));
 
 /** An export may come from anyone, and its commands run here. */
-function checkGrants({ spec }: Frozen, { env, trust }: RerunOptions & Pick<Places, 'env'>): void {
+function checkGrants({ spec }: FrozenConfig, { env, trust }: RerunOptions & Pick<Places, 'env'>): void {
   const { env: variables, mounts, network } = spec.sandbox;
   const asked = [...variables, ...mounts, ...network];
   if (asked.length > 0 && !trust)
@@ -46,7 +46,7 @@ class Bench {
 
   constructor(
     private readonly host: Host,
-    private readonly frozen: Frozen,
+    private readonly frozen: FrozenConfig,
     private readonly signal: AbortSignal,
   ) {
     this.plan = planVerifier('verifier', frozen.verifier, frozen.spec);
@@ -114,8 +114,8 @@ class Bench {
 /** Runs the frozen verifier on the baseline and on each promotion, from what the export holds. */
 export async function rerun(
   { home, store, blobs }: Folder,
-  frozen: Frozen,
-  { baseline, notches }: Pick<Ratchet, 'baseline' | 'notches'>,
+  frozen: FrozenConfig,
+  { baseline, commits }: Pick<PromotionCheck, 'baseline' | 'commits'>,
   options: RerunOptions & Pick<Places, 'cache' | 'env'>,
 ): Promise<Rerun[]> {
   const { cache, env, signal } = options;
@@ -127,7 +127,7 @@ export async function rerun(
     await host.workspaces.prepare(frozen, signal);
     const bench = new Bench(host, frozen, signal);
     const reruns: Rerun[] = [{ commit: frozen.base.commit, ...(await bench.judge(baseline)) }];
-    for (const { commit, record, before } of notches.filter(({ cause }) => cause === 'promotion')) {
+    for (const { commit, record, before } of commits.filter(({ cause }) => cause === 'promotion')) {
       const latest = before ? await blobs.getJson<VerifierRecord>(before) : baseline;
       const incumbent = latest.status === 'passed' ? latest : undefined;
       reruns.push({ commit, ...(await bench.judge(await blobs.getJson(record), baseline, incumbent)) });

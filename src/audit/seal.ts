@@ -1,8 +1,8 @@
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
-import type { BlobHash } from '../domain/hashes.js';
-import { hashOf, hashOfFile } from '../store/blobs.js';
+import type { BlobHash } from '../domain/common/hashes.js';
+import { hashOf, hashOfFile } from '../platform/store/blobs.js';
 import { FILES_AT_ONCE, paths } from './layout.js';
 
 /** The hash of each file of an export, by path. */

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { BadInput, messageOf } from '../domain/errors.js';
+import { BadInput, messageOf } from '../domain/common/errors.js';
 import { packagePath } from '../paths.js';
 import { owesJson, printable, printJson, reserveOutputForJson } from './view/terminal.js';
 
-/** Each command is the file of its name, loaded only when it is used. */
+/** Each command is the file `commands/GROUP/NAME.ts`, loaded only when it is used. */
 const COMMANDS = {
-  'Start:': {
+  Start: {
     demo: 'Run a bundled example with scripted model replies; needs no key',
     init: 'Write a spec for this repository',
     doctor: 'Check everything that a run needs',
@@ -14,7 +14,7 @@ const COMMANDS = {
     run: 'Start or resume an episode, and follow it',
     fork: "Start a new episode from another's incumbent, messages and rules",
   },
-  'Read:': {
+  Read: {
     list: 'List the episodes',
     status: 'Show where an episode stands',
     watch: 'Follow an episode without steering it',
@@ -23,7 +23,7 @@ const COMMANDS = {
     report: 'Write an HTML report',
     audit: "Export an episode's audit log, or check one",
   },
-  'Steer:': {
+  Steer: {
     intervene: 'Tell the orchestrator something',
     pause: 'Start no new call, and stop the clock',
     resume: 'Go on after a pause, or try again at once after a wait',
@@ -34,7 +34,7 @@ const COMMANDS = {
     grade: 'Give your verdict on a candidate that awaits one',
     reject: 'Fail the incumbent and restore the one before',
   },
-  'Operate:': {
+  Operate: {
     up: 'Run the embedded server, its UI and a worker in the foreground',
     worker: 'Run a worker for an outside Temporal server',
     pack: "Store a spec's local files and print input for the Temporal CLI",
@@ -43,6 +43,15 @@ const COMMANDS = {
   },
 };
 
+function groupOf(name: string): string | undefined {
+  return Object.entries(COMMANDS).find(([, commands]) => Object.hasOwn(commands, name))?.[0];
+}
+
+async function defineCommand(command: Command): Promise<void> {
+  const name = command.name();
+  (await import(`./commands/${groupOf(name)?.toLowerCase()}/${name}.js`)).define(command);
+}
+
 function createProgram(): Command {
   const program = new Command('pawl')
     .description('Runs rounds of coding agents against your verifier and keeps only the confirmed improvements.')
@@ -50,10 +59,11 @@ function createProgram(): Command {
     .helpCommand(false)
     .enablePositionalOptions()
     .exitOverride()
-    .hook('preSubcommand', async (_, command) => (await import(`./${command.name()}.js`)).define(command))
+    .hook('preSubcommand', (_, command) => defineCommand(command))
     .addHelpText('after', '\nEach command has its own --help.');
   for (const [group, commands] of Object.entries(COMMANDS)) {
-    for (const [name, summary] of Object.entries(commands)) program.command(name).description(summary).helpGroup(group);
+    for (const [name, summary] of Object.entries(commands))
+      program.command(name).description(summary).helpGroup(`${group}:`);
   }
   return program;
 }
@@ -62,8 +72,7 @@ function createProgram(): Command {
 function withHelp([first = 'help', ...rest]: string[]): string[] {
   if (first !== 'help') return [first, ...rest];
   const [name] = rest;
-  const isUnknown = name && !Object.values(COMMANDS).some((commands) => Object.hasOwn(commands, name));
-  return isUnknown ? [name] : [...rest, '--help'];
+  return name && !groupOf(name) ? [name] : [...rest, '--help'];
 }
 
 function fail(error: unknown): void {

@@ -1,9 +1,9 @@
-import type { RoundArchive } from '../domain/archive.js';
-import { describeObjective, describeOutcome } from '../domain/describe.js';
-import { formatDuration } from '../domain/duration.js';
-import type { VerifierRecord } from '../domain/record.js';
-import type { Status } from '../domain/status.js';
-import { formatScore, formatUsd, oneLine, plural } from '../domain/text.js';
+import { formatDuration } from '../domain/common/duration.js';
+import { formatScore, formatUsd, oneLine, plural } from '../domain/common/text.js';
+import type { Status } from '../domain/control/status.js';
+import type { RoundArchive } from '../domain/memory/archive.js';
+import { describeObjective, describeStatus } from '../domain/memory/describe.js';
+import type { VerifierRecord } from '../domain/verification/record.js';
 import { withoutReferences } from './references.js';
 
 /** GitHub counts characters, and a text never has more of those than its `length`. */
@@ -34,8 +34,7 @@ function section(title: string, ...blocks: (string | false | undefined)[]): stri
 }
 
 function outcomes({ baseline, incumbent, finalCheck }: Status): string | false {
-  const outcome = (record: VerifierRecord | null | undefined, none: string) =>
-    record ? describeOutcome(record) : none;
+  const outcome = (record: VerifierRecord | null | undefined, none: string) => (record ? describeStatus(record) : none);
   const rows = [['Verifier', outcome(baseline, ''), `**${outcome(incumbent?.record, 'no incumbent')}**`]];
   if (finalCheck) {
     rows.push([
@@ -76,7 +75,7 @@ function commits(rounds: RoundArchive[]): string | false {
           ? `Undone: ${quoted(reason ?? '', 200)}`
           : quoted(version?.approach ?? incumbent?.candidate ?? '', 200);
       return [
-        [`${round}`, incumbent?.commit ?? '', incumbent ? describeOutcome(incumbent.record) : 'no incumbent', what],
+        [`${round}`, incumbent?.commit ?? '', incumbent ? describeStatus(incumbent.record) : 'no incumbent', what],
       ];
     }),
   );

@@ -1,6 +1,6 @@
 import { Octokit } from '@octokit/core';
-import { BadInput, messageOf } from '../domain/errors.js';
-import { mask } from '../sandbox/secrets.js';
+import { BadInput, messageOf } from '../domain/common/errors.js';
+import { mask } from '../platform/sandbox/secrets.js';
 
 const TIMEOUT_MS = 15_000;
 const DEFAULT_SERVER = 'https://github.com';

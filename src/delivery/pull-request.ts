@@ -1,9 +1,9 @@
-import type { Frozen } from '../domain/frozen.js';
-import type { Status } from '../domain/status.js';
+import type { Status } from '../domain/control/status.js';
+import type { FrozenConfig } from '../domain/spec/config.js';
 import { bodyOf, type Evidence, titleOf } from './description.js';
 import { type GitHub, statusOf, withGitHub } from './github.js';
 
-type Setting = Pick<Frozen, 'spec' | 'base' | 'destination'>;
+type Setting = Pick<FrozenConfig, 'spec' | 'base' | 'destination'>;
 
 /** Throws `BadInput` unless the worker has a token that can see the pull requests at `destination`. Changes nothing. */
 export async function checkPullRequest(env: NodeJS.ProcessEnv, destination: string): Promise<void> {

@@ -1,8 +1,8 @@
-import type { Announcement } from '../domain/course.js';
-import { describeOutcome } from '../domain/describe.js';
-import { messageOf } from '../domain/errors.js';
-import type { Status } from '../domain/status.js';
-import { formatUsd, plural } from '../domain/text.js';
+import { messageOf } from '../domain/common/errors.js';
+import { formatUsd, plural } from '../domain/common/text.js';
+import type { Announcement } from '../domain/control/episode.js';
+import type { Status } from '../domain/control/status.js';
+import { describeStatus } from '../domain/memory/describe.js';
 
 const TIMEOUT_MS = 10_000;
 
@@ -14,7 +14,7 @@ function sentence({ event }: Announcement, { id, state, stopReason, incumbent, r
     waiting: 'is waiting',
     end: stopReason ? `${state} (${stopReason})` : state,
   };
-  const standing = incumbent ? describeOutcome(incumbent.record) : 'nothing has passed';
+  const standing = incumbent ? describeStatus(incumbent.record) : 'nothing has passed';
   return `Pawl episode ${id} ${news[event]}: ${standing}, after ${plural(rounds, 'round')} and ${formatUsd(spend.usd)}.`;
 }
 

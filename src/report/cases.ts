@@ -1,5 +1,5 @@
-import type { Case } from '../domain/record.js';
-import { clip, plural } from '../domain/text.js';
+import { clip, plural } from '../domain/common/text.js';
+import type { Case } from '../domain/verification/record.js';
 import { html } from './html.js';
 import { fold, linkTo, type Section, table } from './parts.js';
 import type { Story } from './story.js';

@@ -1,6 +1,6 @@
 import * as Plot from '@observablehq/plot';
-import type { Objective } from '../domain/record.js';
-import { formatScore } from '../domain/text.js';
+import { formatScore } from '../domain/common/text.js';
+import type { Objective } from '../domain/verification/record.js';
 import { type Html, visible } from './html.js';
 import { anchorOf, shortScore } from './parts.js';
 import { draw, TONES } from './plot.js';

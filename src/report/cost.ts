@@ -1,5 +1,5 @@
-import { addSpend, NO_SPEND, promptTokens, type Spend } from '../domain/money.js';
-import { formatUsd } from '../domain/text.js';
+import { addSpend, NO_SPEND, promptTokens, type Spend } from '../domain/budget/money.js';
+import { formatUsd } from '../domain/common/text.js';
 import { type Content, html } from './html.js';
 import { type Section, table } from './parts.js';
 import type { Story } from './story.js';

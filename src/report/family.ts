@@ -1,5 +1,5 @@
 import * as Plot from '@observablehq/plot';
-import { oneLine } from '../domain/text.js';
+import { oneLine } from '../domain/common/text.js';
 import { html, visible } from './html.js';
 import { layOut, type Place } from './lineage.js';
 import { anchorOf, fateOf, type Section, shortScore } from './parts.js';

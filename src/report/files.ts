@@ -1,4 +1,4 @@
-import { clip } from '../domain/text.js';
+import { clip } from '../domain/common/text.js';
 import { html } from './html.js';
 import { fold, type Section } from './parts.js';
 import type { Story } from './story.js';

@@ -1,4 +1,4 @@
-import type { Objective, VerifierRecord } from '../domain/record.js';
+import type { Objective, VerifierRecord } from '../domain/verification/record.js';
 import { type Content, html } from './html.js';
 import { change, facts, fold, type Section, scoreOf, shortScore, table } from './parts.js';
 import { findings } from './record.js';

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Status } from '../domain/status.js';
+import type { Status } from '../domain/control/status.js';
 import { cases } from './cases.js';
 import { cost } from './cost.js';
 import { family } from './family.js';

@@ -1,8 +1,8 @@
 import { firstSentence } from '../delivery/description.js';
-import { formatDuration } from '../domain/duration.js';
-import type { Status, StopReason } from '../domain/status.js';
-import { formatUsd, oneLine, plural } from '../domain/text.js';
-import { isOver } from '../runtime/episodes.js';
+import { formatDuration } from '../domain/common/duration.js';
+import { formatUsd, oneLine, plural } from '../domain/common/text.js';
+import type { Status, StopReason } from '../domain/control/status.js';
+import { isOver } from '../domain/control/status.js';
 import { cacheHitRate } from './cost.js';
 import { type Content, html } from './html.js';
 import { badge, change, facts, fold, inUtc, scoreOf, type Tone } from './parts.js';

@@ -1,7 +1,8 @@
 /** The small pieces that every section is made of. */
-import { lead, type Objective, type VerifierRecord } from '../domain/record.js';
-import type { Fate } from '../domain/status.js';
-import { formatScore } from '../domain/text.js';
+
+import { formatScore } from '../domain/common/text.js';
+import type { Fate } from '../domain/control/status.js';
+import { lead, type Objective, type VerifierRecord } from '../domain/verification/record.js';
 import { type Content, type Html, html } from './html.js';
 
 export interface Section {

@@ -1,5 +1,5 @@
-import { describeObjective } from '../domain/describe.js';
-import { formatScore } from '../domain/text.js';
+import { formatScore } from '../domain/common/text.js';
+import { describeObjective } from '../domain/memory/describe.js';
 import { type Axis, drawChart } from './chart.js';
 import { html } from './html.js';
 import type { Section } from './parts.js';

@@ -1,6 +1,6 @@
-import { describeOutcome } from '../domain/describe.js';
-import type { StageResult, VerifierRecord } from '../domain/record.js';
-import { clip, clipMiddle, formatScore, plural } from '../domain/text.js';
+import { clip, clipMiddle, formatScore, plural } from '../domain/common/text.js';
+import { describeStatus } from '../domain/memory/describe.js';
+import type { StageResult, VerifierRecord } from '../domain/verification/record.js';
 import { type Content, html } from './html.js';
 import { badge, facts, fold, linkTo, type Tone } from './parts.js';
 import { type Candidate, wasPromoted } from './story.js';
@@ -32,7 +32,7 @@ export function findings(record: VerifierRecord): Record<string, Content> {
   const failing = cases.filter(({ passed }) => !passed).slice(0, MAX_FAILING);
   const isRepeated = record.stages.some((stage) => stage.summary === summary);
   return {
-    Result: `${describeOutcome(record)}${samples.length > 1 ? `, from ${plural(samples.length, 'run')}` : ''}`,
+    Result: `${describeStatus(record)}${samples.length > 1 ? `, from ${plural(samples.length, 'run')}` : ''}`,
     Why: !isRepeated && clip(summary, 1000),
     'Protected paths': paths?.join(', '),
     'Measured again':

@@ -1,7 +1,7 @@
-import type { RoundArchive } from '../domain/archive.js';
-import { formatDuration } from '../domain/duration.js';
-import type { Status } from '../domain/status.js';
-import { clip, formatUsd, oneLine } from '../domain/text.js';
+import { formatDuration } from '../domain/common/duration.js';
+import { clip, formatUsd, oneLine } from '../domain/common/text.js';
+import type { Status } from '../domain/control/status.js';
+import type { RoundArchive } from '../domain/memory/archive.js';
 import { type Content, html } from './html.js';
 import { anchorOf, badge, facts, fateOf, fold, latestFirst, linkTo, type Section, scoreOf } from './parts.js';
 import { account } from './record.js';

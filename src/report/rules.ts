@@ -1,4 +1,4 @@
-import type { Rule } from '../domain/archive.js';
+import type { Rule } from '../domain/memory/archive.js';
 import { html } from './html.js';
 import { badge, latestFirst, linkTo, type Section } from './parts.js';
 import type { Story } from './story.js';

@@ -1,5 +1,5 @@
-import { lead, type Objective, type VerifierRecord } from '../domain/record.js';
-import type { CandidateLine } from '../domain/status.js';
+import type { CandidateLine } from '../domain/control/status.js';
+import { lead, type Objective, type VerifierRecord } from '../domain/verification/record.js';
 import { fateOf, scoreOf, type Tone } from './parts.js';
 import { type Candidate, type Story, wasPromoted } from './story.js';
 

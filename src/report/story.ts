@@ -1,17 +1,17 @@
 import pMap from 'p-map';
-import type { RoundArchive, Version } from '../domain/archive.js';
-import type { Site } from '../domain/frozen.js';
-import type { CommitHash } from '../domain/hashes.js';
-import { planVerifier } from '../domain/plan.js';
-import type { Case, Objective, VerifierRecord } from '../domain/record.js';
-import type { Fate, Status } from '../domain/status.js';
-import { casesOf } from '../episode/cases.js';
-import { readFrozen, readRound } from '../episode/stored.js';
-import { Repositories } from '../git/repositories.js';
-import { Repository } from '../git/repository.js';
-import type { Blobs } from '../store/blobs.js';
-import { keys } from '../store/keys.js';
-import { getJson, type Store } from '../store/store.js';
+import { casesOf } from '../archive/cases.js';
+import { readFrozen, readRound } from '../archive/documents.js';
+import type { CommitHash } from '../domain/common/hashes.js';
+import type { Fate, Status } from '../domain/control/status.js';
+import type { RoundArchive, Version } from '../domain/memory/archive.js';
+import type { WorkspaceConfig } from '../domain/spec/config.js';
+import { planVerifier } from '../domain/spec/summarize.js';
+import type { Case, Objective, VerifierRecord } from '../domain/verification/record.js';
+import { Repositories } from '../platform/git/repositories.js';
+import { Repository } from '../platform/git/repository.js';
+import type { Blobs } from '../platform/store/blobs.js';
+import { keys } from '../platform/store/keys.js';
+import { getJson, type Store } from '../platform/store/store.js';
 
 const MAX_DIFF_BYTES = 256 * 1024;
 /** Shared by all diffs, so that a thousand promotions still make a page that opens at once. */
@@ -97,12 +97,12 @@ function promotionsOf(rounds: RoundArchive[], candidates: Map<string, Candidate>
 
 async function withDiffs(
   promotions: Step[],
-  site: Site | undefined,
+  config: WorkspaceConfig | undefined,
   { home, store, blobs, env }: Sources,
 ): Promise<Promotion[]> {
-  if (!site || promotions.length === 0) return [];
-  const objects = await new Repositories(home, store, blobs, env).open(site.id, site.base);
-  const repository = new Repository(objects, site.spec);
+  if (!config || promotions.length === 0) return [];
+  const objects = await new Repositories(home, store, blobs, env).open(config.id, config.base);
+  const repository = new Repository(objects, config.spec);
   const shareBytes = Math.min(MAX_DIFF_BYTES, Math.floor(ALL_DIFFS_BYTES / promotions.length));
   return mapFewAtOnce(promotions, async (promotion) => {
     const maxBytes = promotion === promotions.at(-1) ? MAX_DIFF_BYTES : shareBytes;

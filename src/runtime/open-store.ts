@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { join, resolve } from 'node:path';
-import { BadInput, messageOf } from '../domain/errors.js';
-import { FolderStore } from '../store/folder.js';
-import type { Store } from '../store/store.js';
+import { BadInput, messageOf } from '../domain/common/errors.js';
+import { FolderStore } from '../platform/store/folder.js';
+import type { Store } from '../platform/store/store.js';
 import type { Places } from './places.js';
 
 const URL_SCHEME = /^([\w+.-]+):\/\//;
@@ -18,7 +18,7 @@ export async function openStore(places: Places): Promise<Store> {
   const scheme = URL_SCHEME.exec(location)?.[1];
   if (!scheme) return new FolderStore(location, Boolean(places.env.PAWL_STORE));
   if (scheme !== 's3') throw new BadInput(`PAWL_STORE is a ${scheme}:// URL. Give a folder or s3://BUCKET/PREFIX.`);
-  const { S3Store } = await import('../store/s3.js');
+  const { S3Store } = await import('../platform/store/s3.js');
   return new S3Store(location, places.env);
 }
 

@@ -1,8 +1,8 @@
 import { existsSync, readlinkSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
-import { BadInput } from '../domain/errors.js';
-import { keys } from '../store/keys.js';
+import { BadInput } from '../domain/common/errors.js';
+import { keys } from '../platform/store/keys.js';
 
 /** Where a Pawl process keeps things, and the environment that it acts in. */
 export interface Places {

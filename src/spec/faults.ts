@@ -1,6 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { BadInput } from '../domain/errors.js';
-import { oneLine } from '../domain/text.js';
+import { BadInput } from '../domain/common/errors.js';
+import { oneLine } from '../domain/common/text.js';
 
 /** Keys and list indices from the top of a spec down to one value. */
 export type Place = readonly PropertyKey[];

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { specSchema } from '../domain/spec.js';
-import { stageSchema } from '../domain/stages/index.js';
-import { plural } from '../domain/text.js';
+import { plural } from '../domain/common/text.js';
+import { specSchema } from '../domain/spec/spec.js';
+import { stageSchema } from '../domain/spec/stages/index.js';
 import { type Fault, nearest, type Place, suggest } from './faults.js';
 import { type Fields, isFields, stageSchemaOf, unwrap } from './shorthands.js';
 

@@ -1,4 +1,4 @@
-import { isBlobHash } from '../domain/hashes.js';
+import { isBlobHash } from '../domain/common/hashes.js';
 import type { Place } from './faults.js';
 import { isFields, STAGE_LISTS } from './shorthands.js';
 

@@ -1,4 +1,4 @@
-import { type Spec, specSchema } from '../domain/spec.js';
+import { type Spec, specSchema } from '../domain/spec/spec.js';
 import { SpecError } from './faults.js';
 import { faultsOf, plainWording } from './issues.js';
 import { applyPreset, loadPreset } from './presets.js';

@@ -4,7 +4,7 @@ import { readdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { BadInput, messageOf } from '../domain/errors.js';
+import { BadInput, messageOf } from '../domain/common/errors.js';
 import { SpecError } from './faults.js';
 import { mapLocalPaths } from './local-paths.js';
 import { boundedFields, MAX_SPEC_BYTES, parseSpec } from './parse.js';

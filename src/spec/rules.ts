@@ -1,8 +1,8 @@
 import { isAbsolute } from 'node:path';
-import { isAtLeast } from '../domain/retention.js';
-import { leastPairs } from '../domain/sign-test.js';
-import type { Spec } from '../domain/spec.js';
-import { type Stage, scoringIndex, traitsOf } from '../domain/stages/index.js';
+import type { Spec } from '../domain/spec/spec.js';
+import { type Stage, scoringIndex, traitsOf } from '../domain/spec/stages/index.js';
+import { isAtLeast } from '../domain/verification/retention.js';
+import { leastPairs } from '../domain/verification/sign-test.js';
 import { type Fault, type Place, suggest } from './faults.js';
 import { isGitUrl, localPaths } from './local-paths.js';
 import type { Preset } from './presets.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { modelChoiceSchema, specSchema } from '../domain/spec.js';
-import { stageSchema } from '../domain/stages/index.js';
+import { modelChoiceSchema, specSchema } from '../domain/spec/spec.js';
+import { stageSchema } from '../domain/spec/stages/index.js';
 
 /** A section of a spec that is not checked yet. */
 export type Fields = Record<string, unknown>;

@@ -1,6 +1,6 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
-import { BadInput, messageOf } from '../domain/errors.js';
-import { oneLine } from '../domain/text.js';
+import { BadInput, messageOf } from '../domain/common/errors.js';
+import { oneLine } from '../domain/common/text.js';
 import type { Place } from './faults.js';
 import { CURLY_QUOTES, firstSlip, MAX_ALIASES, QUOTE } from './yaml-slips.js';
 

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NO_USAGE, type Usage } from '../domain/money.js';
+import { NO_USAGE, type Usage } from '../domain/budget/money.js';
 import { PromptCache } from './cache.js';
 import { composeMessage } from './message.js';
 import { describeModel } from './models.js';

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Usage } from '../domain/money.js';
+import type { Usage } from '../domain/budget/money.js';
 import type { Body } from './body.js';
 import type { Prefix, Prompt } from './prompt.js';
 

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import writeFileAtomic from 'write-file-atomic';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { messageOf } from '../domain/errors.js';
+import { messageOf } from '../domain/common/errors.js';
 import type { Script } from './api.js';
 import { calls, type Reply, say } from './replies.js';
 import type { Seen } from './seen.js';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { StopReason } from '@anthropic-ai/sdk/resources/messages';
-import { NO_USAGE, type Usage } from '../domain/money.js';
+import { NO_USAGE, type Usage } from '../domain/budget/money.js';
 import { type Block, type Body, countTokens, render } from './body.js';
 import { type Prompt, sign } from './prompt.js';
 import type { Reply } from './replies.js';

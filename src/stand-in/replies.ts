@@ -1,5 +1,5 @@
 import type { StopReason } from '@anthropic-ai/sdk/resources/messages';
-import type { Usage } from '../domain/money.js';
+import type { Usage } from '../domain/budget/money.js';
 
 export type ScriptedBlock = { type: 'text'; text: string } | { type: 'tool_use'; name: string; input: unknown };
 

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Usage } from '../domain/money.js';
+import type { Usage } from '../domain/budget/money.js';
 import { type Body, blocksOf, render, textsOf } from './body.js';
 
 /** One request, as a script sees it. All of it comes from the request itself, so a repeated call looks the same. */

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Usage } from '../domain/money.js';
+import type { Usage } from '../domain/budget/money.js';
 import type { Block } from './body.js';
 import type { Message } from './message.js';
 import type { ApiError, Reply } from './replies.js';

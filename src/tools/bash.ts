@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
-import { describeExit, succeeded } from '../sandbox/index.js';
+import { describeExit, succeeded } from '../platform/sandbox/index.js';
 import { defineTool } from './tool.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 600;

@@ -2,9 +2,9 @@ import { constants } from 'node:fs';
 import { type FileHandle, mkdir, open, realpath } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { quote } from 'shell-quote';
-import { succeeded } from '../sandbox/index.js';
-import { isWithin } from '../sandbox/paths.js';
-import type { Copy } from '../workspace/index.js';
+import { succeeded } from '../platform/sandbox/index.js';
+import { isWithin } from '../platform/sandbox/paths.js';
+import type { Copy } from '../platform/workspace/index.js';
 import { Mistake } from './tool.js';
 
 const MAX_FILE_BYTES = 32 * 2 ** 20;

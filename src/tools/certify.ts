@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { defineTool, Mistake, prose } from './tool.js';
 
 export const certify = defineTool({
-  place: 'desk',
+  place: 'memory',
   description: "Certify that another agent's note is correct, after you have checked all of it.",
   input: z.object({ note: z.string(), reason: prose(1000) }),
   label: ({ note }) => `certify ${note}`,

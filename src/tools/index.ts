@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { Decision, ToolCall } from '../domain/calls.js';
-import type { Phase, Role, ToolDefinition } from '../domain/frozen.js';
-import { clip, oneLine } from '../domain/text.js';
-import { hashOf } from '../store/blobs.js';
+import { clip, oneLine } from '../domain/common/text.js';
+import type { Decision, ToolCall } from '../domain/search/calls.js';
+import type { Phase, Role, ToolDefinition } from '../domain/spec/config.js';
+import { hashOf } from '../platform/store/blobs.js';
 import { bash } from './bash.js';
 import { certify } from './certify.js';
 import { dispatch, endRound, verdict } from './decisions.js';

@@ -2,11 +2,11 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { CallToolResult, Tool as McpTool } from '@modelcontextprotocol/sdk/types.js';
-import { messageOf } from '../domain/errors.js';
-import type { McpServer } from '../domain/spec.js';
-import { clipMiddle } from '../domain/text.js';
-import { describeExit, type Sandbox } from '../sandbox/index.js';
-import type { Copy } from '../workspace/index.js';
+import { messageOf } from '../domain/common/errors.js';
+import { clipMiddle } from '../domain/common/text.js';
+import type { McpServer } from '../domain/spec/spec.js';
+import { describeExit, type Sandbox } from '../platform/sandbox/index.js';
+import type { Copy } from '../platform/workspace/index.js';
 import { Mistake, type ToolOutput } from './tool.js';
 
 const TIMEOUT_MS = 10 * 60_000;

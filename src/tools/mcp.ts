@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { McpTarget } from '../domain/frozen.js';
+import type { McpTarget } from '../domain/spec/config.js';
 import { defineTool, type Tool } from './tool.js';
 
 /** The SDK is loaded only by an episode that has an MCP server. */
@@ -15,6 +15,6 @@ export function mcpTool(target: McpTarget, hasCopy: boolean): Tool {
   };
   const tool = hasCopy
     ? defineTool({ ...common, place: 'copy', mutates: true, run: (input, { copy, mcp }) => mcp(target, input, copy) })
-    : defineTool({ ...common, place: 'desk', run: (input, { mcp }) => mcp(target, input) });
+    : defineTool({ ...common, place: 'memory', run: (input, { mcp }) => mcp(target, input) });
   return tool as Tool;
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { clip, jsonBytes, plural } from '../domain/text.js';
+import { clip, jsonBytes, plural } from '../domain/common/text.js';
 import { readVisible } from './bounds.js';
 import { defineTool, Mistake } from './tool.js';
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { defineTool, lessonFields } from './tool.js';
 
 export const remember = defineTool({
-  place: 'desk',
+  place: 'memory',
   description: 'Keep a short, lasting rule for your role in later rounds. It is retired when its `paths` are gone.',
   input: z.object(lessonFields),
   label: ({ rule }) => `remember: ${rule}`,

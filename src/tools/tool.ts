@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import type { Note } from '../domain/archive.js';
-import type { Additions } from '../domain/calls.js';
-import type { McpTarget } from '../domain/frozen.js';
-import type { StoredText } from '../domain/passage.js';
-import { clip } from '../domain/text.js';
-import type { Copy } from '../workspace/index.js';
+import { clip } from '../domain/common/text.js';
+import type { Note } from '../domain/memory/archive.js';
+import type { Additions } from '../domain/search/calls.js';
+import type { StoredText } from '../domain/search/passage.js';
+import type { McpTarget } from '../domain/spec/config.js';
+import type { Copy } from '../platform/workspace/index.js';
 
 /** What a model got wrong. It goes back to the model as an error result; any other error is retried. */
 export class Mistake extends Error {}
@@ -15,19 +15,19 @@ export interface ToolOutput extends Partial<Additions> {
 }
 
 /** What every tool is given. */
-export interface Means {
+export interface ToolContext {
   maxOutputBytes: number;
   mcp(target: McpTarget, input: Record<string, unknown>, copy?: Copy): Promise<ToolOutput>;
 }
 
 /** What a tool that works on files is given. */
-export interface Bench extends Means {
+export interface FileToolContext extends ToolContext {
   copy: Copy;
   signal: AbortSignal;
 }
 
 /** What a tool that works on the episode's memory is given. */
-export interface Desk extends Means {
+export interface MemoryToolContext extends ToolContext {
   /** Such as `r3/builder-2`. */
   agent: string;
   role: string;
@@ -45,8 +45,8 @@ export type Tool<Input = unknown> = {
   /** A few words for the timeline. */
   label(input: Input): string;
 } & (
-  | { place: 'copy'; mutates: boolean; run(input: Input, bench: Bench): Promise<ToolOutput> }
-  | { place: 'desk'; run(input: Input, desk: Desk): Promise<ToolOutput> }
+  | { place: 'copy'; mutates: boolean; run(input: Input, context: FileToolContext): Promise<ToolOutput> }
+  | { place: 'memory'; run(input: Input, memory: MemoryToolContext): Promise<ToolOutput> }
   | { place: 'workflow' }
 );
 

@@ -1,6 +1,6 @@
-import type { Sandbox } from '../sandbox/index.js';
-import type { Blobs } from '../store/blobs.js';
-import type { Workspaces } from '../workspace/index.js';
+import type { Sandbox } from '../platform/sandbox/index.js';
+import type { Blobs } from '../platform/store/blobs.js';
+import type { Workspaces } from '../platform/workspace/index.js';
 
 /** The part of a host that verification uses. */
 export interface Deps {

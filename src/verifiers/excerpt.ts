@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { clip, jsonBytes } from '../domain/text.js';
+import { clip, jsonBytes } from '../domain/common/text.js';
 
 const TAIL_BYTES = 800;
 const TROUBLE_BYTES = 1300;

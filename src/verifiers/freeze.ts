@@ -1,8 +1,8 @@
-import type { FrozenVerifier, Site, Work } from '../domain/frozen.js';
-import type { Stage } from '../domain/stages/index.js';
-import { MODE } from '../git/index.js';
-import { hashOf } from '../store/blobs.js';
-import type { Copy } from '../workspace/index.js';
+import type { FrozenVerifier, VerificationConfig, WorkspaceConfig } from '../domain/spec/config.js';
+import type { Stage } from '../domain/spec/stages/index.js';
+import { MODE } from '../platform/git/index.js';
+import { hashOf } from '../platform/store/blobs.js';
+import type { Copy } from '../platform/workspace/index.js';
 import type { Deps } from './deps.js';
 import { freezeHeldOut } from './held-out.js';
 import { describeProtection } from './protection/describe.js';
@@ -13,13 +13,13 @@ import { type Survey, type SurveyedBase, survey } from './protection/survey.js';
 /** Fixes what judges an episode: its stages, their held-out data and what is protected. Throws BadInput. */
 export async function freezeVerification(
   deps: Deps,
-  site: Site,
+  config: WorkspaceConfig,
   signal = new AbortController().signal,
-): Promise<Pick<Work, 'spec' | 'protection' | 'verifier' | 'finalCheck'>> {
-  const { spec, base } = site;
-  const repository = await deps.workspaces.repository(site);
+): Promise<Pick<VerificationConfig, 'spec' | 'protection' | 'verifier' | 'finalCheck'>> {
+  const { spec, base } = config;
+  const repository = await deps.workspaces.repository(config);
   const inBase = <T>(use: (copy: Copy) => Promise<T>) =>
-    deps.workspaces.useCheckout(site, { tree: base.tree, signal }, use);
+    deps.workspaces.useCheckout(config, { tree: base.tree, signal }, use);
 
   const files = await repository.listFiles(base.tree);
   let modules: Promise<string[]> | undefined;

@@ -1,11 +1,11 @@
 import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { quote } from 'shell-quote';
-import { BadInput, messageOf } from '../domain/errors.js';
-import { type BlobHash, isBlobHash } from '../domain/hashes.js';
-import type { Repository } from '../git/index.js';
-import { getFolder, listFolder, putFolder } from '../store/folders.js';
-import type { Copy } from '../workspace/index.js';
+import { BadInput, messageOf } from '../domain/common/errors.js';
+import { type BlobHash, isBlobHash } from '../domain/common/hashes.js';
+import type { Repository } from '../platform/git/index.js';
+import { getFolder, listFolder, putFolder } from '../platform/store/folders.js';
+import type { Copy } from '../platform/workspace/index.js';
 import type { Deps } from './deps.js';
 
 /** Where this host keeps the held-out data that `hash` names. */

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Work } from '../domain/frozen.js';
-import type { TreeHash } from '../domain/hashes.js';
-import { oneLine } from '../domain/text.js';
-import { type Change, MODE } from '../git/index.js';
-import { mask, secretsOf } from '../sandbox/index.js';
+import type { TreeHash } from '../domain/common/hashes.js';
+import { oneLine } from '../domain/common/text.js';
+import type { VerificationConfig } from '../domain/spec/config.js';
+import { type Change, MODE } from '../platform/git/index.js';
+import { mask, secretsOf } from '../platform/sandbox/index.js';
 import type { Deps } from './deps.js';
 import { isManifest, settingsOf } from './protection/manifests.js';
 import { Guard, type Rules } from './protection/rules.js';
@@ -21,7 +21,7 @@ const THROUGH_A_LINK = ['__init__.py', 'index.js'];
 /** Why `tree` may not even be verified: it touches what is protected, or holds a secret. Runs none of its code. */
 export async function inspectTree(
   deps: Deps,
-  work: Work,
+  work: VerificationConfig,
   tree: TreeHash,
 ): Promise<{ summary: string; paths: string[] } | undefined> {
   const repository = await deps.workspaces.repository(work);

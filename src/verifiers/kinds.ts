@@ -1,4 +1,4 @@
-import type { CodeStage, StageOf } from '../domain/stages/index.js';
+import type { CodeStage, StageOf } from '../domain/spec/stages/index.js';
 import type { Verifier } from './verifier.js';
 
 /** Each is loaded when first used, so an episode pays only for the kinds that it has. */

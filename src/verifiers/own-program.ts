@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { dirname, join, sep } from 'node:path';
 import { quote } from 'shell-quote';
 import { packagePath } from '../paths.js';
-import type { Command } from '../sandbox/index.js';
+import type { Command } from '../platform/sandbox/index.js';
 
 const require = createRequire(import.meta.url);
 

@@ -1,7 +1,7 @@
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
-import { toMs } from '../domain/duration.js';
-import type { Copy } from '../workspace/index.js';
+import { toMs } from '../domain/common/duration.js';
+import type { Copy } from '../platform/workspace/index.js';
 import { takeFiles } from './plain-files.js';
 import { type Setback, workSetbackOf } from './setback.js';
 import type { StageContext } from './verifier.js';

@@ -1,8 +1,8 @@
-import type { Case, StageResult } from '../domain/record.js';
-import { type CodeStage, traitsOf } from '../domain/stages/index.js';
-import { clip, oneLine } from '../domain/text.js';
-import { mask } from '../sandbox/index.js';
-import type { Blobs } from '../store/blobs.js';
+import { clip, oneLine } from '../domain/common/text.js';
+import { type CodeStage, traitsOf } from '../domain/spec/stages/index.js';
+import type { Case, StageResult } from '../domain/verification/record.js';
+import { mask } from '../platform/sandbox/index.js';
+import type { Blobs } from '../platform/store/blobs.js';
 import { excerptOf } from './excerpt.js';
 import type { StageOutcome } from './verifier.js';
 

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
-import type { Work } from '../domain/frozen.js';
-import { isBlobHash, type TreeHash } from '../domain/hashes.js';
-import type { Case, StageResult } from '../domain/record.js';
-import type { CodeStage } from '../domain/stages/index.js';
-import { secretsOf } from '../sandbox/index.js';
-import { removeFolder } from '../system/files.js';
-import { makeTemporaryFolder } from '../system/temporary.js';
-import { type Copy, type RunOptions, SetupFailed } from '../workspace/index.js';
+import { isBlobHash, type TreeHash } from '../domain/common/hashes.js';
+import type { VerificationConfig } from '../domain/spec/config.js';
+import type { CodeStage } from '../domain/spec/stages/index.js';
+import type { Case, StageResult } from '../domain/verification/record.js';
+import { secretsOf } from '../platform/sandbox/index.js';
+import { removeFolder } from '../platform/system/files.js';
+import { makeTemporaryFolder } from '../platform/system/temporary.js';
+import { type Copy, type RunOptions, SetupFailed } from '../platform/workspace/index.js';
 import type { Deps } from './deps.js';
 import { heldOutFolder } from './held-out.js';
 import { verifierOf } from './kinds.js';
@@ -28,7 +28,7 @@ export interface StageRun {
 }
 
 /** Runs one stage once. Safe to retry: it works in fresh checkouts, and stores only blobs. */
-export async function runStage(deps: Deps, work: Work, run: StageRun): Promise<StageResult> {
+export async function runStage(deps: Deps, work: VerificationConfig, run: StageRun): Promise<StageResult> {
   const startMs = performance.now();
   const scratch = await makeTemporaryFolder(join(deps.home, 'stages'));
   try {
@@ -40,7 +40,7 @@ export async function runStage(deps: Deps, work: Work, run: StageRun): Promise<S
   }
 }
 
-async function judge(deps: Deps, work: Work, run: StageRun, scratch: string): Promise<StageOutcome> {
+async function judge(deps: Deps, work: VerificationConfig, run: StageRun, scratch: string): Promise<StageOutcome> {
   const { stage, tree, signal } = run;
   const rules = await deps.blobs.getJson<Rules>(work.protection.rules);
   const guard = new Guard(rules);

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { type CommandResult, describeExit, succeeded } from '../sandbox/index.js';
+import { type CommandResult, describeExit, succeeded } from '../platform/sandbox/index.js';
 import type { Finding } from './verifier.js';
 
 /** Holds nothing of the command's output, so agents may see it even if the judge had held-out data. */

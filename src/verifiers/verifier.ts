@@ -1,8 +1,8 @@
-import type { TreeHash } from '../domain/hashes.js';
-import type { Case, RecordStatus } from '../domain/record.js';
-import type { Repository } from '../git/index.js';
-import type { Sandbox } from '../sandbox/index.js';
-import type { Copy } from '../workspace/index.js';
+import type { TreeHash } from '../domain/common/hashes.js';
+import type { Case, RecordStatus } from '../domain/verification/record.js';
+import type { Repository } from '../platform/git/index.js';
+import type { Sandbox } from '../platform/sandbox/index.js';
+import type { Copy } from '../platform/workspace/index.js';
 
 /**
  * One kind of stage: `src/verifiers/KIND/index.ts` exports it as `verify`. Whatever a candidate does comes back as an

@@ -1,4 +1,4 @@
-import { oneLine } from '../domain/text.js';
+import { oneLine } from '../domain/common/text.js';
 
 /** A command or a path, short enough for a sentence. */
 export function code(text: string): string {

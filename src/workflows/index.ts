@@ -1,4 +1,4 @@
-export { agent } from './agent.js';
-export { episode } from './episode.js';
-export { round } from './round.js';
-export { verify } from './verify.js';
+export { agent } from './agent/agent.js';
+export { episode } from './episode/episode.js';
+export { round } from './round/round.js';
+export { verify } from './verify/verify.js';

@@ -2,18 +2,18 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { readFrozen } from '../../src/archive/documents.js';
 import { Folder } from '../../src/audit/folder.js';
-import { Ratchet } from '../../src/audit/ratchet.js';
-import { readFrozen } from '../../src/episode/stored.js';
-import { readLog } from '../../src/git/history.js';
-import { hashOf } from '../../src/store/blobs.js';
-import { keys } from '../../src/store/keys.js';
-import { graded, HELD_OUT_TEXT, noisy, steered } from '../replay/scenarios.js';
+import { PromotionCheck } from '../../src/audit/promotions.js';
+import { readLog } from '../../src/platform/git/history.js';
+import { hashOf } from '../../src/platform/store/blobs.js';
+import { keys } from '../../src/platform/store/keys.js';
 import { useEpisodes } from '../support/episode.js';
 import { clearedEnv } from '../support/programs.js';
 import { git, temporaryFolder, writeFiles } from '../support/repository.js';
 import { build, gate, play, runBrief, SCORED, setValue } from '../support/scripts.js';
 import { openBundle, rewriteAll } from './forge.js';
+import { graded, HELD_OUT_TEXT, noisy, steered } from './scenarios.js';
 import {
   again,
   check,
@@ -140,7 +140,7 @@ describe('with a list of hashes that was made to fit, it still finds', () => {
       writeFiles(copy, { [keys.blob(hashOf(HELD_OUT_TEXT))]: 'Another key', 'rounds/0001.json': null, 'more.txt': '' });
       editJson(historyFile(copy, 'steered/round-2/builder-1'), ({ events }) => {
         const scheduled = events.find((event) => event.activityTaskScheduledEventAttributes);
-        scheduled.activityTaskScheduledEventAttributes.activityType.name = 'useDesk';
+        scheduled.activityTaskScheduledEventAttributes.activityType.name = 'useMemory';
       });
       editJson(historyFile(copy, 'steered/round-3/verify-up'), ({ events }) => {
         for (const { activityTaskCompletedEventAttributes: completed } of events) {
@@ -225,7 +225,7 @@ describe('a forged promotion whose hashes were all recomputed', () => {
   });
 });
 
-describe('the ratchet refuses', () => {
+describe('the promotions refuses', () => {
   let read;
   async function readAll() {
     const { folder: path, head, final } = await eventful();
@@ -283,9 +283,9 @@ describe('the ratchet refuses', () => {
     read ??= readAll();
     const facts = structuredClone(await read);
     falsify(facts);
-    const ratchet = new Ratchet(facts.frozen, pawl.host.blobs, facts.branch);
-    for (const event of facts.events) await ratchet.take(event);
-    expect(ratchet.problems.join('\n')).toContain(problem);
+    const promotions = new PromotionCheck(facts.frozen, pawl.host.blobs, facts.branch);
+    for (const event of facts.events) await promotions.take(event);
+    expect(promotions.problems.join('\n')).toContain(problem);
   });
 });
 

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { hashOf } from '../../src/store/blobs.js';
-import { keys } from '../../src/store/keys.js';
+import { hashOf } from '../../src/platform/store/blobs.js';
+import { keys } from '../../src/platform/store/keys.js';
 import { clearedEnv } from '../support/programs.js';
 import { temporaryFolder, writeFiles } from '../support/repository.js';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { checkFolder } from '../../src/audit/check.js';
 import { exportEpisode } from '../../src/audit/export.js';
 import { seal } from '../../src/audit/seal.js';
-import { clientFor } from '../../src/runtime/client.js';
+import { clientFor } from '../../src/runtime/client/client.js';
 import { cache, clearedEnv } from '../support/programs.js';
 import { temporaryFolder } from '../support/repository.js';
 

@@ -1,9 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { FORMAT } from '../../src/domain/frozen.js';
-import { Episodes } from '../../src/runtime/episodes.js';
-import { keys } from '../../src/store/keys.js';
+import { FORMAT } from '../../src/domain/spec/config.js';
+import { keys } from '../../src/platform/store/keys.js';
+import { Episodes } from '../../src/runtime/client/episodes.js';
 import { newUser, until } from '../support/cli.js';
 import { git, temporaryFolder, writeFiles } from '../support/repository.js';
 import { counter, specOf } from './counter.js';

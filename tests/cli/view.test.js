@@ -5,7 +5,7 @@ import { openDisplay } from '../../src/cli/view/display.js';
 import { wayOn } from '../../src/cli/view/ending.js';
 import { lastScreen } from '../../src/cli/view/screens.js';
 import { printable, render, styled } from '../../src/cli/view/terminal.js';
-import { NO_SPEND } from '../../src/domain/money.js';
+import { NO_SPEND } from '../../src/domain/budget/money.js';
 
 const HOSTILE = '\x1b]0;title\x07\x1b[2J\x9b31m\rplain\u202e';
 

@@ -4,9 +4,9 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { bodyOf, titleOf } from '../../src/delivery/description.js';
 import { locate } from '../../src/delivery/github.js';
 import { checkPullRequest, updatePullRequest } from '../../src/delivery/pull-request.js';
-import { BadInput } from '../../src/domain/errors.js';
-import { NO_SPEND } from '../../src/domain/money.js';
-import { CAPS } from '../../src/domain/state.js';
+import { NO_SPEND } from '../../src/domain/budget/money.js';
+import { BadInput } from '../../src/domain/common/errors.js';
+import { CAPS } from '../../src/domain/memory/state.js';
 import { recordOf } from '../support/records.js';
 import { serve, startGitHub, TOKEN } from './github.js';
 

@@ -1,13 +1,13 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { posix } from 'node:path';
 import { Command } from 'commander';
 import Slugger from 'github-slugger';
 import { parse as words } from 'shell-quote';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { readPolicy } from '../../src/episode/policy.js';
-import { readProviders } from '../../src/model/providers.js';
 import { packagePath } from '../../src/paths.js';
+import { readProviders } from '../../src/platform/model/providers.js';
+import { readPolicy } from '../../src/runtime/worker/policy.js';
 import { parseSpec, resolveSpec } from '../../src/spec/index.js';
 import { temporaryFolder, writeFiles } from '../support/repository.js';
 import { blocksOf, PAGES, tokensOf } from './pages.js';
@@ -27,8 +27,11 @@ async function checkYaml(text) {
 
 /** Undefined if there is no such command. Each is the file of its name. */
 async function flagsOf(name) {
-  const file = packagePath(`src/cli/${name}.ts`);
-  const { define } = existsSync(file) ? await import(file) : {};
+  const folder = packagePath('src/cli/commands');
+  const file = readdirSync(folder)
+    .map((group) => posix.join(folder, group, `${name}.ts`))
+    .find(existsSync);
+  const { define } = file ? await import(file) : {};
   if (!define) return undefined;
   const command = new Command(name);
   define(command);

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { newCluster, resultsOf } from '../cluster/cluster.js';
+import { newCluster, resultsOf } from '../runtime/cluster/cluster.js';
 import { until } from '../support/cli.js';
 import { build, play, SCORED, setValue } from '../support/scripts.js';
 import { startTestServer } from '../support/server.js';

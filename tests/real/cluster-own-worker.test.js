@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startStandIn } from '../../src/stand-in/index.js';
-import { newCluster } from '../cluster/cluster.js';
+import { newCluster } from '../runtime/cluster/cluster.js';
 import { newUser, until } from '../support/cli.js';
 import { writeFiles } from '../support/repository.js';
 import { build, endRound, gate, play, SCORED, setValue } from '../support/scripts.js';

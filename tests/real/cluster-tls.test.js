@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { packagePath } from '../../src/paths.js';
-import { newCluster } from '../cluster/cluster.js';
+import { newCluster } from '../runtime/cluster/cluster.js';
 import { newUser } from '../support/cli.js';
 import { temporaryFolder, writeFiles } from '../support/repository.js';
 import { build, play, SCORED, setValue } from '../support/scripts.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { signal, startEpisode } from '../platform/workspace/host.js';
 import { sandboxForFile, toolchainEnv } from '../support/sandbox.js';
-import { signal, startEpisode } from '../workspace/host.js';
 
 const box = sandboxForFile();
 
@@ -49,7 +49,7 @@ const PROJECTS = {
 test.each(Object.entries(PROJECTS))('%s works offline in every copy, on its own source', async (_, project) => {
   const { setup, source, files, run } = project;
   const episode = await startEpisode({ ...files, ...source('base') }, { box, env: toolchainEnv, spec: { setup } });
-  await episode.host.workspaces.prepare(episode.site, signal);
+  await episode.host.workspaces.prepare(episode.config, signal);
 
   const edited = await episode.edit(episode.base.tree, source('mine'));
   const { tree, value } = await episode.step(edited, run);

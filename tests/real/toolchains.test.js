@@ -2,8 +2,8 @@ import { cpSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { removeFolder } from '../../src/system/files.js';
-import { resultsOf, startWorker } from '../sandbox/workers.js';
+import { removeFolder } from '../../src/platform/system/files.js';
+import { resultsOf, startWorker } from '../platform/sandbox/workers.js';
 import { temporaryFolder, writeFiles } from '../support/repository.js';
 import { toolchainEnv } from '../support/sandbox.js';
 

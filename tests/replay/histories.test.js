@@ -3,8 +3,8 @@ import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { bundleWorkflows } from '../../scripts/build.js';
 import { replay } from '../../src/audit/replay.js';
-import { SIGNALS } from '../../src/domain/signals.js';
-import { WORKFLOW_BUNDLE } from '../../src/runtime/sdk.js';
+import { SIGNALS } from '../../src/domain/control/signals.js';
+import { WORKFLOW_BUNDLE } from '../../src/runtime/worker/sdk.js';
 import { recordings } from './fixtures.js';
 
 const recorded = recordings('histories');

@@ -5,11 +5,11 @@ import { gzipSync } from 'node:zlib';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { expect, onTestFinished, test } from 'vitest';
 import { packagePath } from '../../src/paths.js';
-import { clientFor } from '../../src/runtime/client.js';
+import { clientFor } from '../../src/runtime/client/client.js';
+import { graded, noisy, refused, steered } from '../audit/scenarios.js';
 import { useEpisodes } from '../support/episode.js';
 import { build, endRound, play, setValue } from '../support/scripts.js';
 import { FIXTURES, textOf } from './fixtures.js';
-import { graded, noisy, refused, steered } from './scenarios.js';
 
 /* Run by scripts/record-histories.js. It is a test file only so that it can use the tests' support. */
 

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { FORMAT } from '../../src/domain/frozen.js';
+import { FORMAT } from '../../src/domain/spec/config.js';
 import { newUser } from '../support/cli.js';
 import { useEpisodes } from '../support/episode.js';
 import { writeFiles } from '../support/repository.js';

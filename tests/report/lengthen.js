@@ -1,8 +1,8 @@
-import { addSpend } from '../../src/domain/money.js';
-import { seededRandom } from '../../src/domain/random.js';
-import { readRound } from '../../src/episode/stored.js';
-import { keys } from '../../src/store/keys.js';
-import { putJson } from '../../src/store/store.js';
+import { readRound } from '../../src/archive/documents.js';
+import { addSpend } from '../../src/domain/budget/money.js';
+import { seededRandom } from '../../src/domain/common/random.js';
+import { keys } from '../../src/platform/store/keys.js';
+import { putJson } from '../../src/platform/store/store.js';
 
 const ROUND_MS = 20 * 60_000;
 

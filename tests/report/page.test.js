@@ -1,9 +1,9 @@
 import { parseHTML } from 'linkedom';
 import { expect, test } from 'vitest';
-import { formatUsd } from '../../src/domain/text.js';
+import { formatUsd } from '../../src/domain/common/text.js';
 import { renderReport } from '../../src/report/index.js';
 import { anchorOf } from '../../src/report/parts.js';
-import { graded } from '../replay/scenarios.js';
+import { graded } from '../audit/scenarios.js';
 import { useEpisodes } from '../support/episode.js';
 import { build, endRound, gate, play, SCORED, setValue } from '../support/scripts.js';
 import { eventful, MARKUP } from './eventful.js';

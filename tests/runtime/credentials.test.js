@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { adoptCredentials, credentialsOf } from '../../src/runtime/credentials.js';
+import { adoptCredentials, credentialsOf } from '../../src/runtime/service/credentials.js';
 
 const afterHandOver = (worker, shell, named) => {
   adoptCredentials(worker, credentialsOf(shell, named));

@@ -4,10 +4,10 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { sleepInhibitor } from '../../src/runtime/awake.js';
-import { installRelease } from '../../src/runtime/installers.js';
-import { ensurePrograms, findProgram, missingPrograms } from '../../src/runtime/programs.js';
-import { hashOf } from '../../src/store/blobs.js';
+import { hashOf } from '../../src/platform/store/blobs.js';
+import { installRelease } from '../../src/runtime/programs/installers.js';
+import { ensurePrograms, findProgram, missingPrograms } from '../../src/runtime/programs/programs.js';
+import { sleepInhibitor } from '../../src/runtime/service/awake.js';
 import { temporaryFolder, writeFiles } from '../support/repository.js';
 
 test('a release is installed only if it has the pinned checksum', async () => {

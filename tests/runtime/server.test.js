@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { expect, onTestFinished, test } from 'vitest';
-import { SEARCH_ATTRIBUTES } from '../../src/domain/temporal.js';
-import { startServer } from '../../src/runtime/server.js';
+import { SEARCH_ATTRIBUTES } from '../../src/domain/control/temporal.js';
+import { startServer } from '../../src/runtime/server/server.js';
 import { clearedEnv } from '../support/programs.js';
 import { temporaryFolder } from '../support/repository.js';
 

@@ -1,5 +1,5 @@
 import { cpus, loadavg } from 'node:os';
-import { median, quantile } from '../../src/domain/statistics.js';
+import { median, quantile } from '../../src/domain/verification/statistics.js';
 
 export const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
 

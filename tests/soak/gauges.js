@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { median } from '../../src/domain/statistics.js';
+import { median } from '../../src/domain/verification/statistics.js';
 import { seconds } from './figures.js';
 
 /** The server ends a workflow at 51,200 events or 50 MiB. */

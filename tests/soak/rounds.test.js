@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { seededRandom } from '../../src/domain/random.js';
+import { seededRandom } from '../../src/domain/common/random.js';
 import { say } from '../../src/stand-in/index.js';
 import { startRig } from '../support/chaos-rig.js';
 import { build, endRound, play, runBrief, setValue } from '../support/scripts.js';

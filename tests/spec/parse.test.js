@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { BadInput } from '../../src/domain/errors.js';
+import { BadInput } from '../../src/domain/common/errors.js';
 import { mapLocalPaths, parseSpec } from '../../src/spec/index.js';
 
 const LEAST = { goal: 'Win.', repo: '/repo', verifier: 'npm test' };

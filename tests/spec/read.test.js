@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { BadInput } from '../../src/domain/errors.js';
+import { BadInput } from '../../src/domain/common/errors.js';
 import { readSpec } from '../../src/spec/index.js';
 import { temporaryFolder, writeFiles } from '../support/repository.js';
 

@@ -1,8 +1,8 @@
 /** Renders the reference tables of docs/spec.md from the schemas. */
 import { z } from 'zod';
-import { specSchema } from '../../src/domain/spec.js';
-import { stageSchema } from '../../src/domain/stages/index.js';
-import { runFields } from '../../src/domain/stages/kind.js';
+import { specSchema } from '../../src/domain/spec/spec.js';
+import { stageSchema } from '../../src/domain/spec/stages/index.js';
+import { runFields } from '../../src/domain/spec/stages/kind.js';
 
 const TYPES = { string: 'text', integer: 'whole number', boolean: '`true`, `false`', object: 'section' };
 

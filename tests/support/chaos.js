@@ -2,9 +2,9 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { seededRandom } from '../../src/domain/random.js';
+import { seededRandom } from '../../src/domain/common/random.js';
+import { keys } from '../../src/platform/store/keys.js';
 import { fault } from '../../src/stand-in/index.js';
-import { keys } from '../../src/store/keys.js';
 import { outcomeOf, scriptedEpisode } from './chaos-episode.js';
 import { startRig } from './chaos-rig.js';
 

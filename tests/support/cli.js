@@ -6,7 +6,7 @@ import { execa } from 'execa';
 import { onTestFinished, vi } from 'vitest';
 import { build } from '../../scripts/build.js';
 import { packagePath } from '../../src/paths.js';
-import { isAlive } from '../../src/runtime/process-id.js';
+import { isAlive } from '../../src/platform/system/process-id.js';
 import { clearedEnv } from './programs.js';
 
 await build();

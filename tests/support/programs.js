@@ -1,5 +1,5 @@
 import { placesOf } from '../../src/runtime/places.js';
-import { ensurePrograms } from '../../src/runtime/programs.js';
+import { ensurePrograms } from '../../src/runtime/programs/programs.js';
 
 /** Pawl's real cache folder, so that what tests install is installed once. */
 export const { cache } = placesOf(process.env);

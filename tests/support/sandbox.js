@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
-import { openSandbox } from '../../src/sandbox/index.js';
-import { removeFolder } from '../../src/system/files.js';
+import { openSandbox } from '../../src/platform/sandbox/index.js';
+import { removeFolder } from '../../src/platform/system/files.js';
 import { clearedEnv } from './programs.js';
 import { temporaryFolder, writeFiles } from './repository.js';
 

@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
-import { startServer } from '../../src/runtime/server.js';
+import { startServer } from '../../src/runtime/server/server.js';
 import { clearedEnv } from './programs.js';
 
 export { bundleWorkflows } from '../../scripts/build.js';

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
+import { Blobs } from '../../src/platform/store/blobs.js';
+import { FolderStore } from '../../src/platform/store/folder.js';
+import { Workspaces } from '../../src/platform/workspace/index.js';
 import { parseSpec } from '../../src/spec/index.js';
-import { Blobs } from '../../src/store/blobs.js';
-import { FolderStore } from '../../src/store/folder.js';
 import { freezeVerification, inspectTree, runStage } from '../../src/verifiers/index.js';
-import { Workspaces } from '../../src/workspace/index.js';
 import { makeRepository, writeFiles } from './repository.js';
 import { sandboxForTest } from './sandbox.js';
 

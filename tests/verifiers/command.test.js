@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { jsonBytes } from '../../src/domain/text.js';
+import { jsonBytes } from '../../src/domain/common/text.js';
 import { startVerifier } from '../support/verifier.js';
 
 const FILES = { 'README.md': 'A project.\n' };

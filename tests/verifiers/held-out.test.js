@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Blobs } from '../../src/store/blobs.js';
-import { FolderStore } from '../../src/store/folder.js';
-import { getFolder, putFolder } from '../../src/store/folders.js';
+import { Blobs } from '../../src/platform/store/blobs.js';
+import { FolderStore } from '../../src/platform/store/folder.js';
+import { getFolder, putFolder } from '../../src/platform/store/folders.js';
 import { temporaryFolder, writeFiles } from '../support/repository.js';
 import { startVerifier } from '../support/verifier.js';
 

@@ -49,7 +49,10 @@ test("a missing or malformed claims file is the candidate's failure, and comes w
   expect(missing.summary).toMatch(/^claims\.txt is missing/);
   expect(malformed.summary).toMatch(/^claims\.txt, line 2: Expected an operator/);
   for (const result of [missing, malformed]) {
-    expect(result).toMatchObject({ status: 'failed', excerpt: expect.stringContaining('claim means: for real a, b') });
+    expect(result).toMatchObject({
+      status: 'failed',
+      excerpt: expect.stringContaining('claim context: for real a, b'),
+    });
     expect(result.broken).toBeFalsy();
   }
 });

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { stageSchema } from '../../src/domain/stages/index.js';
-import { jsonBytes } from '../../src/domain/text.js';
+import { jsonBytes } from '../../src/domain/common/text.js';
+import { stageSchema } from '../../src/domain/spec/stages/index.js';
 import { metricReader } from '../../src/verifiers/command/metric.js';
 import { scoreLineReader } from '../../src/verifiers/command/score-line.js';
 import { excerptOf } from '../../src/verifiers/excerpt.js';

@@ -1,28 +1,28 @@
 /** Each check uses the code that a run uses, so its faults come in the same words, with the same fixes. */
 import { randomUUID } from 'node:crypto';
 import { APIConnectionError } from '@anthropic-ai/sdk';
+import { freezeBase } from '../../activities/episode/freeze.js';
+import { freezeRoles } from '../../activities/episode/roles.js';
+import type { Host } from '../../activities/host.js';
 import { checkPullRequest } from '../../delivery/pull-request.js';
-import { branchOf } from '../../domain/charter.js';
-import { BadInput } from '../../domain/errors.js';
-import { PHASES } from '../../domain/frozen.js';
-import type { ModelChoice, Spec } from '../../domain/spec.js';
-import { plural } from '../../domain/text.js';
-import { freezeSite } from '../../episode/freeze.js';
-import type { Host } from '../../episode/host.js';
-import { freezeRoles } from '../../episode/roles.js';
-import { checkGitVersion } from '../../git/settings.js';
-import { Client, openConnections } from '../../model/client.js';
-import { describeError } from '../../model/failure.js';
-import { defaultModel, openModels } from '../../model/index.js';
-import { readProviders } from '../../model/providers.js';
-import { recentWorkers } from '../../runtime/client.js';
-import { installLine } from '../../runtime/installers.js';
-import { outsideServer } from '../../runtime/outside.js';
+import { BadInput } from '../../domain/common/errors.js';
+import { plural } from '../../domain/common/text.js';
+import { PHASES } from '../../domain/spec/config.js';
+import { branchOf } from '../../domain/spec/config-summary.js';
+import type { ModelChoice, Spec } from '../../domain/spec/spec.js';
+import { checkGitVersion } from '../../platform/git/settings.js';
+import { Client, openConnections } from '../../platform/model/client.js';
+import { describeError } from '../../platform/model/failure.js';
+import { defaultModel, openModels } from '../../platform/model/index.js';
+import { readProviders } from '../../platform/model/providers.js';
+import { describeExit, openSandbox, succeeded } from '../../platform/sandbox/index.js';
+import { withTemporaryFolder } from '../../platform/system/temporary.js';
+import { recentWorkers } from '../../runtime/client/client.js';
+import { outsideServer } from '../../runtime/client/outside.js';
+import { Session } from '../../runtime/client/session.js';
 import type { Places } from '../../runtime/places.js';
-import { ALL_PROGRAMS, missingPrograms, SANDBOX_PROGRAMS } from '../../runtime/programs.js';
-import { Session } from '../../runtime/session.js';
-import { describeExit, openSandbox, succeeded } from '../../sandbox/index.js';
-import { withTemporaryFolder } from '../../system/temporary.js';
+import { installLine } from '../../runtime/programs/installers.js';
+import { ALL_PROGRAMS, missingPrograms, SANDBOX_PROGRAMS } from '../../runtime/programs/programs.js';
 import { installLineIfMissing } from '../../verifiers/own-program.js';
 
 const ANSWER_TIMEOUT_MS = 30_000;
@@ -112,11 +112,11 @@ export async function checkRepository(host: Host, spec: Spec, { withRoles }: { w
   const { signal } = new AbortController();
   try {
     checkPackages(spec);
-    const { site, destination, notices } = await freezeSite(host, id, spec, signal);
-    await (await host.workspaces.repository(site)).checkPush(destination, branchOf(id), signal);
+    const { config, destination, notices } = await freezeBase(host, id, spec, signal);
+    await (await host.workspaces.repository(config)).checkPush(destination, branchOf(id), signal);
     if (spec.pullRequest) await checkPullRequest(host.env, destination);
-    if (withRoles) await freezeRoles(host, site);
-    return [`A run can start from ${site.base.commit.slice(0, 10)} and push its branch.`, ...notices].join('\n');
+    if (withRoles) await freezeRoles(host, config);
+    return [`A run can start from ${config.base.commit.slice(0, 10)} and push its branch.`, ...notices].join('\n');
   } finally {
     await host.workspaces.discard(id);
   }

@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import { quote } from 'shell-quote';
-import { DEFAULT_SPEC } from '../options.js';
+import { DEFAULT_SPEC } from '../shared/options.js';
 import type { Step } from '../view/phrases.js';
 import type { Outcome } from './propose.js';
 

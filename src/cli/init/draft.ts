@@ -3,23 +3,23 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { BadInput } from '../../domain/errors.js';
-import type { Frozen } from '../../domain/frozen.js';
-import type { TreeHash } from '../../domain/hashes.js';
-import type { Status } from '../../domain/status.js';
-import { clip, formatUsd } from '../../domain/text.js';
-import type { Host } from '../../episode/host.js';
-import { MODE } from '../../git/index.js';
-import { run } from '../../git/run.js';
-import { userEnv } from '../../git/settings.js';
+import type { Host } from '../../activities/host.js';
+import { BadInput } from '../../domain/common/errors.js';
+import type { TreeHash } from '../../domain/common/hashes.js';
+import { clip, formatUsd } from '../../domain/common/text.js';
+import { isOver, type Status } from '../../domain/control/status.js';
+import type { FrozenConfig } from '../../domain/spec/config.js';
 import { packagePath } from '../../paths.js';
-import { Episodes, isOver } from '../../runtime/episodes.js';
+import { MODE } from '../../platform/git/index.js';
+import { run } from '../../platform/git/run.js';
+import { userEnv } from '../../platform/git/settings.js';
+import { hashOf } from '../../platform/store/blobs.js';
+import { namesIn } from '../../platform/system/files.js';
+import { Episodes } from '../../runtime/client/episodes.js';
 import type { Places } from '../../runtime/places.js';
 import type { Fields } from '../../spec/shorthands.js';
-import { hashOf } from '../../store/blobs.js';
-import { namesIn } from '../../system/files.js';
-import { holdsItsId } from '../episode-id.js';
-import { runEpisode } from '../follow.js';
+import { holdsItsId } from '../shared/episode-id.js';
+import { runEpisode } from '../shared/follow.js';
 import type { Survey } from './projects/index.js';
 import { type Ground, inputOf } from './trial.js';
 
@@ -95,7 +95,7 @@ async function pendingDraft({ home, env }: Places, repo: string, request: unknow
   return { id, sink, forget: () => rm(sink, { recursive: true, force: true }) };
 }
 
-async function addedFiles(host: Host, frozen: Frozen, tree: TreeHash): Promise<Draft['files']> {
+async function addedFiles(host: Host, frozen: FrozenConfig, tree: TreeHash): Promise<Draft['files']> {
   const repository = await host.workspaces.repository(frozen);
   const files: Draft['files'] = [];
   for (const { path, mode } of await repository.changes(frozen.base.tree, tree)) {

@@ -1,4 +1,4 @@
-import { abortOn } from '../../runtime/stop-signal.js';
+import { abortOn } from '../../platform/system/stop-signal.js';
 
 export const cancelled = () => new Error('Cancelled. Nothing was written.');
 

@@ -1,4 +1,4 @@
-import { formatUsd } from '../../domain/text.js';
+import { formatUsd } from '../../domain/common/text.js';
 import type { Project } from './projects/index.js';
 import type { Questions } from './questions.js';
 import { commandOf } from './trial.js';

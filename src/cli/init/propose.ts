@@ -1,5 +1,5 @@
-import { BadInput } from '../../domain/errors.js';
-import { formatUsd } from '../../domain/text.js';
+import { BadInput } from '../../domain/common/errors.js';
+import { formatUsd } from '../../domain/common/text.js';
 import type { Places } from '../../runtime/places.js';
 import { field } from '../view/phrases.js';
 import { print, styled } from '../view/terminal.js';

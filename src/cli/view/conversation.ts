@@ -1,5 +1,5 @@
-import type { Turn } from '../../episode/transcript.js';
-import type { ContentBlockParam } from '../../model/index.js';
+import type { Turn } from '../../archive/transcript.js';
+import type { ContentBlockParam } from '../../platform/model/index.js';
 import { type Line, type Style, styled } from './terminal.js';
 
 /** Indented, so that no text can pass for a heading. */

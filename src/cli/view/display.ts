@@ -1,6 +1,6 @@
 import { createLogUpdate } from 'log-update';
-import type { Status } from '../../domain/status.js';
-import type { Episodes } from '../../runtime/episodes.js';
+import type { Status } from '../../domain/control/status.js';
+import type { Episodes } from '../../runtime/client/episodes.js';
 import { narrator } from './narrator.js';
 import { livePanel } from './screens.js';
 import { isTerminal, type Line, print, render } from './terminal.js';

@@ -1,5 +1,5 @@
 /** Why an episode ended, and what it takes to go on from there. */
-import type { Status, StopReason } from '../../domain/status.js';
+import type { Status, StopReason } from '../../domain/control/status.js';
 
 export const STOP_REASONS: Record<StopReason, string> = {
   target: 'the goal was met',

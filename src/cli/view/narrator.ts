@@ -1,6 +1,6 @@
-import type { Rule } from '../../domain/archive.js';
-import type { CandidateLine, RoundLine, Status } from '../../domain/status.js';
-import { formatScore, formatUsd, oneLine } from '../../domain/text.js';
+import { formatScore, formatUsd, oneLine } from '../../domain/common/text.js';
+import type { CandidateLine, RoundLine, Status } from '../../domain/control/status.js';
+import type { Rule } from '../../domain/memory/archive.js';
 import {
   awaitedGrades,
   candidateRow,

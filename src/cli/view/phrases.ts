@@ -1,9 +1,10 @@
 /** The facts of a status, each in the words that every screen uses for it. */
-import { describeOutcome } from '../../domain/describe.js';
-import { formatDuration } from '../../domain/duration.js';
-import type { VerifierRecord } from '../../domain/record.js';
-import type { CandidateLine, Fate, Status } from '../../domain/status.js';
-import { formatScore, formatUsd, oneLine, plural } from '../../domain/text.js';
+
+import { formatDuration } from '../../domain/common/duration.js';
+import { formatScore, formatUsd, oneLine, plural } from '../../domain/common/text.js';
+import type { CandidateLine, Fate, Status } from '../../domain/control/status.js';
+import { describeStatus } from '../../domain/memory/describe.js';
+import type { VerifierRecord } from '../../domain/verification/record.js';
 import { type Line, type Span, type Style, styled, table } from './terminal.js';
 
 const LABEL_WIDTH = 12;
@@ -20,7 +21,7 @@ export function field(label: string, ...lines: (Line | false | null | undefined)
 }
 
 export function outcome(record: Pick<VerifierRecord, 'status' | 'score' | 'evidence'>): Span {
-  return styled(record.status === 'passed' ? 'green' : 'red', describeOutcome(record));
+  return styled(record.status === 'passed' ? 'green' : 'red', describeStatus(record));
 }
 
 export function scorePath({ path }: Status): string | undefined {

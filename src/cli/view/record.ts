@@ -1,6 +1,6 @@
-import { formatDuration } from '../../domain/duration.js';
-import type { Evidence, StageResult, VerifierRecord } from '../../domain/record.js';
-import { formatScore, oneLine, plural } from '../../domain/text.js';
+import { formatDuration } from '../../domain/common/duration.js';
+import { formatScore, oneLine, plural } from '../../domain/common/text.js';
+import type { Evidence, StageResult, VerifierRecord } from '../../domain/verification/record.js';
 import { failureLog, field, outcome } from './phrases.js';
 import { type Line, type Span, styled, table } from './terminal.js';
 

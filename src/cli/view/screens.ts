@@ -1,9 +1,9 @@
 import { isAbsolute } from 'node:path';
 import { quote } from 'shell-quote';
-import { describeObjective } from '../../domain/describe.js';
-import { promptTokens } from '../../domain/money.js';
-import type { Status } from '../../domain/status.js';
-import { formatScore, oneLine, plural } from '../../domain/text.js';
+import { promptTokens } from '../../domain/budget/money.js';
+import { formatScore, oneLine, plural } from '../../domain/common/text.js';
+import type { Status } from '../../domain/control/status.js';
+import { describeObjective } from '../../domain/memory/describe.js';
 import { canBeExtended, STOP_REASONS, wayOn } from './ending.js';
 import {
   awaitedGrades,

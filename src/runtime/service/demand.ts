@@ -1,8 +1,8 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import type { Status } from '../../domain/status.js';
-import { keys } from '../../store/keys.js';
-import { getJson, type Store } from '../../store/store.js';
-import { queryStatus } from '../client.js';
+import type { Status } from '../../domain/control/status.js';
+import { keys } from '../../platform/store/keys.js';
+import { getJson, type Store } from '../../platform/store/store.js';
+import { queryStatus } from '../client/client.js';
 
 const OPEN_EPISODES = "WorkflowType = 'episode' AND ExecutionStatus = 'Running'";
 

@@ -1,15 +1,15 @@
 import { hostname } from 'node:os';
 import type { Client } from '@temporalio/client';
-import { BadInput } from '../../domain/errors.js';
-import type { Status } from '../../domain/status.js';
-import type { Host } from '../../episode/host.js';
-import { adoptCredentials } from '../credentials.js';
+import type { Host } from '../../activities/host.js';
+import { BadInput } from '../../domain/common/errors.js';
+import type { Status } from '../../domain/control/status.js';
+import { outsideServer, type Target } from '../client/outside.js';
 import { storeLocation } from '../open-store.js';
-import { outsideServer, type Target } from '../outside.js';
 import type { Places } from '../places.js';
-import type { Ports } from '../ports.js';
-import { type Server, startServer } from '../server.js';
-import type { RunningWorker } from '../worker.js';
+import type { Ports } from '../server/ports.js';
+import { type Server, startServer } from '../server/server.js';
+import type { RunningWorker } from '../worker/worker.js';
+import { adoptCredentials } from './credentials.js';
 import { OwnEpisodes } from './own-episodes.js';
 import { type Grant, type Needs, SERVICE_IDENTITY } from './protocol.js';
 
@@ -59,7 +59,7 @@ export class Engine {
       this.working ??= this.startWorking();
       const { host } = await this.working;
       if (wasWorking && needs.credentials) {
-        const { openModels } = await import('../../model/index.js');
+        const { openModels } = await import('../../platform/model/index.js');
         host.models = await openModels({ home, env });
       }
     }
@@ -70,7 +70,7 @@ export class Engine {
   /** Undefined while there is no worker to answer. */
   async status(id: string): Promise<Status | undefined> {
     if (!this.client) return undefined;
-    const { liveStatus } = await import('../episode-calls.js');
+    const { liveStatus } = await import('../client/episode-calls.js');
     return liveStatus(this.client, id);
   }
 
@@ -103,15 +103,17 @@ export class Engine {
 
   private async startWorking(): Promise<Working> {
     const [{ openLocalHost }, { startWorker }, { installRuntime }, { clientFor }] = await Promise.all([
-      import('../local-host.js'),
-      import('../worker.js'),
-      import('../sdk.js'),
-      import('../client.js'),
+      import('../worker/local-host.js'),
+      import('../worker/worker.js'),
+      import('../worker/sdk.js'),
+      import('../client/client.js'),
     ]);
     installRuntime();
     const [host, target] = await Promise.all([openLocalHost(this.places), this.target]);
     // On an outside server, other people's episodes come by too.
-    const interceptors = this.server ? [] : [(await import('../admission.js')).admitOnly((id) => this.own.has(id))];
+    const interceptors = this.server
+      ? []
+      : [(await import('../worker/admission.js')).admitOnly((id) => this.own.has(id))];
     const identity = `${SERVICE_IDENTITY}:${process.pid}@${hostname()}`;
     const worker = await startWorker({ host, ...target, identity, interceptors });
     worker.done.catch(this.onFailure);

@@ -2,9 +2,9 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { mkdir, open } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { packagePath } from '../../paths.js';
-import { outsideServer } from '../outside.js';
+import { outsideServer } from '../client/outside.js';
 import type { Places } from '../places.js';
-import { ALL_PROGRAMS, ensurePrograms, SANDBOX_PROGRAMS } from '../programs.js';
+import { ALL_PROGRAMS, ensurePrograms, SANDBOX_PROGRAMS } from '../programs/programs.js';
 import type { Owner } from './protocol.js';
 
 const MAX_LOG_BYTES = 5 * 1024 * 1024;

@@ -1,6 +1,7 @@
 /** The program that a command starts, detached, when nothing serves its home. `pawl up` passes its `Owner` as JSON. */
+
+import { abortOnShutdown } from '../../platform/system/stop-signal.js';
 import { placesOf } from '../places.js';
-import { abortOnShutdown } from '../stop-signal.js';
 import type { Owner } from './protocol.js';
 import { Service } from './service.js';
 

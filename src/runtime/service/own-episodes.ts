@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { FolderStore } from '../../store/folder.js';
+import { FolderStore } from '../../platform/store/folder.js';
 
 const keyOf = (id: string) => `${encodeURIComponent(id)}.episode`;
 

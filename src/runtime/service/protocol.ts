@@ -2,9 +2,9 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import { BadInput, messageOf } from '../../domain/errors.js';
-import type { Variables } from '../credentials.js';
-import type { Ports } from '../ports.js';
+import { BadInput, messageOf } from '../../domain/common/errors.js';
+import type { Ports } from '../server/ports.js';
+import type { Variables } from './credentials.js';
 import type { Registration } from './registry.js';
 
 const HOST = '127.0.0.1';

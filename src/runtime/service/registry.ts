@@ -1,10 +1,10 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { FolderStore } from '../../store/folder.js';
-import { getJson, putJson } from '../../store/store.js';
-import { outsideServer } from '../outside.js';
+import { FolderStore } from '../../platform/store/folder.js';
+import { getJson, putJson } from '../../platform/store/store.js';
+import { isAlive, type ProcessId } from '../../platform/system/process-id.js';
+import { outsideServer } from '../client/outside.js';
 import type { Places } from '../places.js';
-import { isAlive, type ProcessId } from '../process-id.js';
 
 /** How to reach the process that serves a home. Only its owner can read it. */
 export interface Registration extends ProcessId {

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BadInput } from '../../domain/errors.js';
-import { sleepInhibitor } from '../awake.js';
+import { BadInput } from '../../domain/common/errors.js';
+import { identify } from '../../platform/system/process-id.js';
 import type { Places } from '../places.js';
-import { identify } from '../process-id.js';
+import { sleepInhibitor } from './awake.js';
 import { Engine } from './engine.js';
 import { listen, type Owner, type Request } from './protocol.js';
 import { Registry } from './registry.js';

@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
-import { toMs } from '../../domain/duration.js';
-import type { StageOf } from '../../domain/stages/index.js';
-import { formatScore } from '../../domain/text.js';
-import type { Copy } from '../../workspace/index.js';
+import { toMs } from '../../domain/common/duration.js';
+import { formatScore } from '../../domain/common/text.js';
+import type { StageOf } from '../../domain/spec/stages/index.js';
+import type { Copy } from '../../platform/workspace/index.js';
 import { produce, produceOutputs } from '../produce.js';
 import { setbackOf } from '../setback.js';
 import type { Finding, StageContext, Verifier } from '../verifier.js';

@@ -1,6 +1,6 @@
-import type { Case } from '../../domain/record.js';
-import type { StageOf } from '../../domain/stages/index.js';
-import { mean, median } from '../../domain/statistics.js';
+import type { StageOf } from '../../domain/spec/stages/index.js';
+import type { Case } from '../../domain/verification/record.js';
+import { mean, median } from '../../domain/verification/statistics.js';
 import type { Reading, ScoreReader } from './score-line.js';
 
 type Settings = Pick<StageOf<'command'>, 'unit' | 'combine'> & { metric: string };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Case } from '../../domain/record.js';
+import type { Case } from '../../domain/verification/record.js';
 
 /** `problem` completes "The judge ..." and quotes nothing that it printed. */
 export type Reading = { summary?: string; cases?: Case[] } & (

@@ -1,4 +1,4 @@
-import { succeeded } from '../../sandbox/index.js';
+import { succeeded } from '../../platform/sandbox/index.js';
 import { type Claim, Rejection } from './claims.js';
 import { blamingFix, offline, type Prover, record, reproduction, runTests, type Session, withBase } from './prover.js';
 

@@ -2,9 +2,9 @@ import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { messageOf } from '../../domain/errors.js';
-import { oneLine } from '../../domain/text.js';
-import { MODE, type TreeFile } from '../../git/index.js';
+import { messageOf } from '../../domain/common/errors.js';
+import { oneLine } from '../../domain/common/text.js';
+import { MODE, type TreeFile } from '../../platform/git/index.js';
 import type { StageContext } from '../verifier.js';
 import { listOf } from '../wording.js';
 

@@ -1,6 +1,6 @@
-import type { Case } from '../../domain/record.js';
-import type { StageOf } from '../../domain/stages/index.js';
-import { plural } from '../../domain/text.js';
+import { plural } from '../../domain/common/text.js';
+import type { StageOf } from '../../domain/spec/stages/index.js';
+import type { Case } from '../../domain/verification/record.js';
 import type { Finding, Verifier } from '../verifier.js';
 import { listOf } from '../wording.js';
 import { byOracle } from './by-oracle.js';

@@ -1,7 +1,7 @@
-import { toMs } from '../../domain/duration.js';
-import type { StageOf } from '../../domain/stages/index.js';
-import { type CommandResult, describeExit, succeeded } from '../../sandbox/index.js';
-import type { Copy } from '../../workspace/index.js';
+import { toMs } from '../../domain/common/duration.js';
+import type { StageOf } from '../../domain/spec/stages/index.js';
+import { type CommandResult, describeExit, succeeded } from '../../platform/sandbox/index.js';
+import type { Copy } from '../../platform/workspace/index.js';
 import type { StageContext } from '../verifier.js';
 import { listOf } from '../wording.js';
 import { type Claim, FOLDER, Rejection } from './claims.js';

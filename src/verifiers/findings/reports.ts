@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { markdownText } from '../../domain/overview.js';
-import { plural } from '../../domain/text.js';
+import { plural } from '../../domain/common/text.js';
+import { markdownText } from '../../domain/control/status-of.js';
 import { FOLDER } from './claims.js';
 import type { Confirmed } from './prover.js';
 

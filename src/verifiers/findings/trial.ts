@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { oneLine } from '../../domain/text.js';
-import { type CommandResult, describeExit, type Network, type Started } from '../../sandbox/index.js';
-import type { Copy } from '../../workspace/index.js';
+import { oneLine } from '../../domain/common/text.js';
+import { type CommandResult, describeExit, type Network, type Started } from '../../platform/sandbox/index.js';
+import type { Copy } from '../../platform/workspace/index.js';
 import type { Claim } from './claims.js';
 import { need, offline, record, reproduction, type Session, StepFailed, withBase } from './prover.js';
 

@@ -1,11 +1,11 @@
 import { cp, mkdir, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { toMs } from '../../domain/duration.js';
-import type { Case } from '../../domain/record.js';
-import type { StageOf } from '../../domain/stages/index.js';
+import { toMs } from '../../domain/common/duration.js';
+import type { StageOf } from '../../domain/spec/stages/index.js';
+import type { Case } from '../../domain/verification/record.js';
 import { packagePath } from '../../paths.js';
-import { type CommandResult, describeExit, succeeded } from '../../sandbox/index.js';
-import type { Copy } from '../../workspace/index.js';
+import { type CommandResult, describeExit, succeeded } from '../../platform/sandbox/index.js';
+import type { Copy } from '../../platform/workspace/index.js';
 import { plainStat } from '../plain-files.js';
 import { setbackOf } from '../setback.js';
 import type { Finding, StageContext, Verifier } from '../verifier.js';

@@ -1,5 +1,5 @@
-import type { Spec } from '../../domain/spec.js';
-import { plural } from '../../domain/text.js';
+import { plural } from '../../domain/common/text.js';
+import type { Spec } from '../../domain/spec/spec.js';
 import { listOf } from '../wording.js';
 import type { Survey } from './survey.js';
 

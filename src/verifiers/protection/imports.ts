@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Copy } from '../../workspace/index.js';
+import type { Copy } from '../../platform/workspace/index.js';
 
 const EXTENSIONS = { python: /\.(?:py|(?:[\w-]+\.)?(?:so|pyd))$/, node: /\.(?:[cm]?[jt]sx?|node)$/ };
 

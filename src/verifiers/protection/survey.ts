@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { BadInput } from '../../domain/errors.js';
-import type { Spec } from '../../domain/spec.js';
-import { type Stage, traitsOf } from '../../domain/stages/index.js';
+import { BadInput } from '../../domain/common/errors.js';
+import type { Spec } from '../../domain/spec/spec.js';
+import { type Stage, traitsOf } from '../../domain/spec/stages/index.js';
 import { matcherOf } from '../globs.js';
 import { isHook, isTest, settingsMatcher } from './conventions.js';
 import { importRootsOf } from './imports.js';

@@ -1,5 +1,5 @@
 import { Fraction } from 'fraction.js';
-import { clip } from '../../domain/text.js';
+import { clip } from '../../domain/common/text.js';
 import type { Real } from './algebraic.js';
 import type { Evaluator } from './evaluate.js';
 import { type Claim, conjunctsOf, type Point } from './language.js';

@@ -1,10 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { toMs } from '../../domain/duration.js';
-import type { Case } from '../../domain/record.js';
-import type { StageOf } from '../../domain/stages/index.js';
-import { plural } from '../../domain/text.js';
-import { describeExit, succeeded } from '../../sandbox/index.js';
+import { toMs } from '../../domain/common/duration.js';
+import { plural } from '../../domain/common/text.js';
+import type { StageOf } from '../../domain/spec/stages/index.js';
+import type { Case } from '../../domain/verification/record.js';
+import { describeExit, succeeded } from '../../platform/sandbox/index.js';
 import { installLineIfMissing, ownProgram } from '../own-program.js';
 import type { Finding, StageContext, Verifier } from '../verifier.js';
 import type { Job, Report } from './attack.js';

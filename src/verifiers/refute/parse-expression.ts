@@ -1,5 +1,5 @@
 import { Fraction } from 'fraction.js';
-import { plural } from '../../domain/text.js';
+import { plural } from '../../domain/common/text.js';
 import { ZERO } from './arithmetic.js';
 import { BUILTINS, COMPARISONS, type Definition, type Expression, RANGES, type Type, typeOf } from './language.js';
 import type { Tokens } from './tokens.js';

@@ -1,5 +1,5 @@
 import { Fraction } from 'fraction.js';
-import type { Random } from '../../domain/random.js';
+import type { Random } from '../../domain/common/random.js';
 import { ONE, ZERO } from './arithmetic.js';
 import type { Evaluator } from './evaluate.js';
 import { type Claim, type Point, partsOf, type Variable } from './language.js';

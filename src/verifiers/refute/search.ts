@@ -1,5 +1,5 @@
-import { seededRandom } from '../../domain/random.js';
-import { plural } from '../../domain/text.js';
+import { seededRandom } from '../../domain/common/random.js';
+import { plural } from '../../domain/common/text.js';
 import { checkPoint, POINT_STEPS } from './check.js';
 import { equationsOf, solve } from './equations.js';
 import { Evaluator } from './evaluate.js';

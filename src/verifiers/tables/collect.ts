@@ -1,6 +1,6 @@
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Copy } from '../../workspace/index.js';
+import type { Copy } from '../../platform/workspace/index.js';
 import { plainStat, takeFiles } from '../plain-files.js';
 import type { StageContext } from '../verifier.js';
 import type { Job } from './engine/jobs.js';

@@ -1,10 +1,10 @@
 import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
-import { toMs } from '../../domain/duration.js';
-import { BadInput } from '../../domain/errors.js';
-import type { Case } from '../../domain/record.js';
-import type { StageOf } from '../../domain/stages/index.js';
-import { plural } from '../../domain/text.js';
+import { toMs } from '../../domain/common/duration.js';
+import { BadInput } from '../../domain/common/errors.js';
+import { plural } from '../../domain/common/text.js';
+import type { StageOf } from '../../domain/spec/stages/index.js';
+import type { Case } from '../../domain/verification/record.js';
 import { produce } from '../produce.js';
 import type { Finding, StageContext, Verifier } from '../verifier.js';
 import { type Collected, collect } from './collect.js';

@@ -1,8 +1,8 @@
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { BadInput } from '../../domain/errors.js';
-import { type CommandResult, describeExit, succeeded } from '../../sandbox/index.js';
+import { BadInput } from '../../domain/common/errors.js';
+import { type CommandResult, describeExit, succeeded } from '../../platform/sandbox/index.js';
 import { installLineIfMissing, ownProgram } from '../own-program.js';
 import type { Answer, Job } from './engine/jobs.js';
 

@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { z } from 'zod';
-import { BadInput } from '../../domain/errors.js';
-import type { StageOf } from '../../domain/stages/index.js';
-import { splitTable } from '../../domain/stages/tables.js';
+import { BadInput } from '../../domain/common/errors.js';
+import type { StageOf } from '../../domain/spec/stages/index.js';
+import { splitTable } from '../../domain/spec/stages/tables.js';
 import { plainStat } from '../plain-files.js';
 import type { Rules } from './engine/compare.js';
 import type { TableFile } from './engine/jobs.js';

@@ -1,11 +1,11 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { toMs } from '../../domain/duration.js';
-import { messageOf } from '../../domain/errors.js';
-import type { StageOf } from '../../domain/stages/index.js';
-import { removeFolder } from '../../system/files.js';
-import type { Copy } from '../../workspace/index.js';
+import { toMs } from '../../domain/common/duration.js';
+import { messageOf } from '../../domain/common/errors.js';
+import type { StageOf } from '../../domain/spec/stages/index.js';
+import { removeFolder } from '../../platform/system/files.js';
+import type { Copy } from '../../platform/workspace/index.js';
 import { findFiles, readPlainFile } from '../plain-files.js';
 import { type Setback, setbackOf } from '../setback.js';
 import type { Finding, StageContext, Verifier } from '../verifier.js';

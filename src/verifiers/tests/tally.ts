@@ -1,5 +1,5 @@
-import type { Case } from '../../domain/record.js';
-import { plural } from '../../domain/text.js';
+import { plural } from '../../domain/common/text.js';
+import type { Case } from '../../domain/verification/record.js';
 import type { Finding, StageContext } from '../verifier.js';
 import { listOf } from '../wording.js';
 import type { TestResult } from './junit.js';

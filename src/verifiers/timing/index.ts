@@ -1,6 +1,6 @@
-import { toMs } from '../../domain/duration.js';
-import type { StageOf } from '../../domain/stages/index.js';
-import type { Copy } from '../../workspace/index.js';
+import { toMs } from '../../domain/common/duration.js';
+import type { StageOf } from '../../domain/spec/stages/index.js';
+import type { Copy } from '../../platform/workspace/index.js';
 import { produce } from '../produce.js';
 import { workSetbackOf } from '../setback.js';
 import type { Finding, Verifier } from '../verifier.js';

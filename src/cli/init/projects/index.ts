@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import type { Site } from '../../../domain/frozen.js';
-import type { CommitHash } from '../../../domain/hashes.js';
-import type { Spec } from '../../../domain/spec.js';
-import { freezeSite } from '../../../episode/freeze.js';
-import type { Host } from '../../../episode/host.js';
-import { findProgram } from '../../../runtime/programs.js';
+import { freezeBase } from '../../../activities/episode/freeze.js';
+import type { Host } from '../../../activities/host.js';
+import type { CommitHash } from '../../../domain/common/hashes.js';
+import type { WorkspaceConfig } from '../../../domain/spec/config.js';
+import type { Spec } from '../../../domain/spec/spec.js';
+import { findProgram } from '../../../runtime/programs/programs.js';
 import { cargo, go, make } from './compiled.js';
 import { node } from './node.js';
 import type { Project, Sight } from './project.js';
@@ -32,11 +32,11 @@ export interface Survey {
   notices: string[];
 }
 
-async function sightOf(host: Host, site: Site): Promise<Sight> {
-  const repository = await host.workspaces.repository(site);
+async function sightOf(host: Host, config: WorkspaceConfig): Promise<Sight> {
+  const repository = await host.workspaces.repository(config);
   return {
-    paths: new Set((await repository.listFiles(site.base.tree)).map(({ path }) => path)),
-    read: async (path) => new TextDecoder().decode(await repository.readFile(site.base.tree, path)),
+    paths: new Set((await repository.listFiles(config.base.tree)).map(({ path }) => path)),
+    read: async (path) => new TextDecoder().decode(await repository.readFile(config.base.tree, path)),
     hasProgram: async (name) => Boolean(await findProgram(name, host.env)),
   };
 }
@@ -45,11 +45,11 @@ async function sightOf(host: Host, site: Site): Promise<Sight> {
 export async function survey(host: Host, spec: Spec, signal: AbortSignal): Promise<Survey> {
   const id = `init-${randomUUID()}`;
   try {
-    const { site, notices } = await freezeSite(host, id, spec, signal);
-    const sight = await sightOf(host, site);
+    const { config, notices } = await freezeBase(host, id, spec, signal);
+    const sight = await sightOf(host, config);
     const { project, others } = await recognize(sight);
     if (others.length > 0) notices.push(`Also found, and left out of the spec: ${others.join(', ')}.`);
-    return { commit: site.base.commit, paths: sight.paths, project, notices };
+    return { commit: config.base.commit, paths: sight.paths, project, notices };
   } finally {
     await host.workspaces.discard(id);
   }

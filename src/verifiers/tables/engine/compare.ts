@@ -1,4 +1,4 @@
-import { oneLine, plural } from '../../../domain/text.js';
+import { oneLine, plural } from '../../../domain/common/text.js';
 import { type Kind, kindOf, takeSample } from './cells.js';
 import type { Database } from './database.js';
 import type { Field } from './fields.js';

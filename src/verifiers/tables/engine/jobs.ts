@@ -1,5 +1,5 @@
-import { messageOf } from '../../../domain/errors.js';
-import { clip, oneLine } from '../../../domain/text.js';
+import { messageOf } from '../../../domain/common/errors.js';
+import { clip, oneLine } from '../../../domain/common/text.js';
 import { byRows, type Rules } from './compare.js';
 import { withDatabase } from './database.js';
 import { exportTable } from './export.js';

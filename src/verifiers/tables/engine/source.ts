@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
-import { messageOf } from '../../../domain/errors.js';
+import { messageOf } from '../../../domain/common/errors.js';
 import { count, type Database, exists, literal, pathLiteral } from './database.js';
 
 export interface Column {

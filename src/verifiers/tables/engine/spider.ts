@@ -1,4 +1,4 @@
-import { oneLine, plural } from '../../../domain/text.js';
+import { oneLine, plural } from '../../../domain/common/text.js';
 import { kindOfType } from './cells.js';
 import type { Comparison } from './compare.js';
 import { count, type Database, exists, firstRow } from './database.js';

@@ -1,0 +1,125 @@
+import { readFrozen } from '../../archive/documents.js';
+import { messagesOf, readTurns, storeText, type Turn, userContent } from '../../archive/transcript.js';
+import type { Usage } from '../../domain/budget/money.js';
+import type { BlobHash } from '../../domain/common/hashes.js';
+import { clipMiddle, oneLine } from '../../domain/common/text.js';
+import type { ToolCall, ToolResult } from '../../domain/search/calls.js';
+import { cacheTtlOf } from '../../domain/search/conversation.js';
+import type { Passage, StoredText } from '../../domain/search/passage.js';
+import type { FrozenConfig, Role } from '../../domain/spec/config.js';
+import type { CallResult, Stop } from '../../platform/model/index.js';
+import { mask } from '../../platform/sandbox/index.js';
+import { routeCalls } from '../../tools/index.js';
+import { type Host, secretsFor } from '../host.js';
+import { portionBytes } from '../shared/briefing.js';
+import { type Results, resultKey } from '../shared/results.js';
+
+const MAX_REPORT_BYTES = 16_000;
+
+export interface Question {
+  frozen: BlobHash;
+  agent: string;
+  role: string;
+  step: number;
+  head?: BlobHash;
+  afresh: boolean;
+  results: ToolResult[];
+  notes: Passage[];
+  /** Ask for a summary to start afresh from. */
+  summarize: boolean;
+  maxTokens: number;
+  /** An attempt fell silent. Make no call: `look` for its stored reply, or also `wait` if that is on its way. */
+  recover?: 'look' | 'wait';
+}
+
+export interface Reply {
+  kind: 'reply';
+  usage: Usage;
+  head: BlobHash;
+  stop: Stop;
+  calls: ToolCall[];
+  /** The text of a reply that is a report, a verdict or a summary. */
+  text?: StoredText;
+  gist?: string;
+}
+
+export type Answer = Reply | Exclude<CallResult, { kind: 'reply' }> | { kind: 'lost' };
+
+/** A model can decode a secret that a command printed encoded. Thinking stays as it is, since it is signed. */
+function withoutSecrets(outcome: CallResult, secrets: string[]): CallResult {
+  if (outcome.kind !== 'reply' || secrets.length === 0) return outcome;
+  const masked = <T>(value: T): T =>
+    JSON.parse(JSON.stringify(value), (_, part) => (typeof part === 'string' ? mask(part, secrets) : part));
+  const content = outcome.content.map((block) => {
+    if (block.type === 'text') return { ...block, text: masked(block.text) };
+    return block.type === 'tool_use' ? { ...block, input: masked(block.input) } : block;
+  });
+  return { ...outcome, content };
+}
+
+async function ask(
+  host: Host,
+  frozen: FrozenConfig,
+  question: Question,
+  user: Turn['user'],
+  signal: AbortSignal,
+): Promise<CallResult> {
+  const { agent, role: name, head, afresh, maxTokens } = question;
+  const role = frozen.roles[name] as Role;
+  const { model, system, tools } = role;
+  const messages = messagesOf([...(afresh ? [] : await readTurns(host.blobs, head)), { user, assistant: [] }]);
+  const call = { model, system, tools, messages, maxTokens, cacheTtl: cacheTtlOf(role), agent, role: name };
+  return withoutSecrets(await host.models.call(call, signal), secretsFor(host, frozen));
+}
+
+function textOf(content: Turn['assistant']): string {
+  return content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
+}
+
+/** A reviewer's verdict is its report. */
+function verdictOf(calls: ToolCall[]): string {
+  const [first] = calls.flatMap((call) =>
+    call.place === 'workflow' && call.decision.tool === 'verdict' ? call.decision.input : [],
+  );
+  return first ? `${first.verdict}: ${first.reason}` : '';
+}
+
+export function modelActivities(host: Host, results: Results) {
+  return {
+    /** One attempt: the workflow retries, so that history shows each. A reply that was stored is never asked for again. */
+    async callModel(question: Question): Promise<Answer> {
+      const { recover, maxTokens: _, ...identity } = question;
+      const frozen = await readFrozen(host.blobs, question.frozen);
+      const role = frozen.roles[question.role] as Role;
+      const notes = question.summarize ? [...question.notes, frozen.briefs.summarize] : question.notes;
+      const user = await userContent(host.blobs, question.results, notes);
+      const key = resultKey(question.agent, question.step, identity);
+      const call = async (signal: AbortSignal) => (recover ? undefined : ask(host, frozen, question, user, signal));
+      const outcome = await (recover === 'look'
+        ? results.find<CallResult>(key)
+        : results.once(key, call, (result) => result?.kind === 'reply'));
+      if (outcome?.kind !== 'reply') return outcome ?? { kind: 'lost' };
+
+      const { content, stop, usage } = outcome;
+      const turn: Turn = { previous: question.head, afresh: question.afresh || undefined, user, assistant: content };
+      const calls = routeCalls(
+        role,
+        content.filter((block) => block.type === 'tool_use'),
+      );
+      const said = calls.length === 0 || question.summarize ? textOf(content) : verdictOf(calls);
+      const [head, text] = await Promise.all([
+        host.blobs.putJson(turn),
+        said ? storeText(host.blobs, clipMiddle(said, portionBytes(role, MAX_REPORT_BYTES))) : undefined,
+      ]);
+      return {
+        kind: 'reply',
+        usage,
+        head,
+        stop,
+        calls,
+        text,
+        gist: text && oneLine(said.trim().split('\n\n', 1)[0] ?? '', 160),
+      };
+    },
+  };
+}

@@ -1,0 +1,140 @@
+import { readFrozen } from '../../archive/documents.js';
+import { storeText, type Turn, toPassage } from '../../archive/transcript.js';
+import type { BlobHash, TreeHash } from '../../domain/common/hashes.js';
+import { clipMiddle } from '../../domain/common/text.js';
+import type { State } from '../../domain/memory/state.js';
+import type { Additions, ToolResult, Unarchived } from '../../domain/search/calls.js';
+import type { FrozenConfig, Role } from '../../domain/spec/config.js';
+import type { McpServer } from '../../domain/spec/spec.js';
+import { mask } from '../../platform/sandbox/index.js';
+import { hashOf } from '../../platform/store/blobs.js';
+import { resolveCall, type ToolUse } from '../../tools/index.js';
+import { mcpClient } from '../../tools/mcp.js';
+import { type MemoryToolContext, Mistake, type ToolContext, type ToolOutput } from '../../tools/tool.js';
+import { type Host, secretsFor } from '../host.js';
+import { portionBytes } from '../shared/briefing.js';
+import { MemoryReader } from '../shared/memory-reader.js';
+import { type Results, resultKey } from '../shared/results.js';
+import { withDiskRoom } from '../shared/wrap.js';
+
+const MAX_OUTPUT_BYTES = 20_000;
+const RESTORED =
+  'Your working copy was rebuilt after an interruption. Your files are as they were after your last call, but those that git ignores may be stale or gone.';
+
+/** Names one call in a transcript. */
+export interface CallAddress {
+  frozen: BlobHash;
+  agent: string;
+  role: string;
+  step: number;
+  head: BlobHash;
+  callId: string;
+}
+
+export interface CopyCall extends CallAddress {
+  copy: string;
+  /** The checkpoint to start from. */
+  tree: TreeHash;
+  /** The tree that the agent began with. */
+  start: TreeHash;
+  /** The host that had the copy, if any had. */
+  host?: string;
+}
+
+export interface MemoryCall extends CallAddress {
+  state: BlobHash;
+  unarchived: Unarchived;
+}
+
+export interface Answered extends Partial<Additions> {
+  result: ToolResult;
+  /** Equal for equal results. */
+  fingerprint: string;
+}
+
+async function asOutput(run: Promise<ToolOutput>): Promise<ToolOutput> {
+  return run.catch((error) => {
+    if (error instanceof Mistake) return { text: error.message, isError: true };
+    throw error;
+  });
+}
+
+export function toolActivities(host: Host, results: Results) {
+  async function open({ frozen: hash, role: name, head, callId }: CallAddress, signal: AbortSignal) {
+    const [frozen, turn] = await Promise.all([readFrozen(host.blobs, hash), host.blobs.getJson<Turn>(head)]);
+    const role = frozen.roles[name] as Role;
+    const resolved = resolveCall(
+      role,
+      turn.assistant.find((block) => block.type === 'tool_use' && block.id === callId) as ToolUse,
+    );
+    if ('mistake' in resolved) throw new Error(`A call that was valid is no longer: ${resolved.mistake}`);
+    const context: ToolContext = {
+      maxOutputBytes: portionBytes(role, MAX_OUTPUT_BYTES),
+      async mcp({ server, tool }, input, copy) {
+        const reach = { server: frozen.spec.mcp[server] as McpServer, env: host.env, sandbox: host.sandbox, copy };
+        return (await mcpClient()).callTool({ ...reach, signal }, tool, input);
+      },
+    };
+    return { frozen, ...resolved, context };
+  }
+
+  async function answer(
+    frozen: FrozenConfig,
+    callId: string,
+    output: ToolOutput,
+    { maxOutputBytes }: ToolContext,
+  ): Promise<Answered> {
+    const { text, isError, ...additions } = output;
+    // Control characters take six bytes each in a request, so a tool's own limit is not the last word.
+    const shown = clipMiddle(mask(text, secretsFor(host, frozen)), maxOutputBytes * 1.5);
+    const result = { callId, passages: [await toPassage(host.blobs, shown)], isError };
+    return { result, fingerprint: hashOf(shown).slice(-12), ...additions };
+  }
+
+  return {
+    /** Safe to retry: starts from the checkpoint in its input. */
+    async useCopy(call: CopyCall): Promise<Answered & { tree: TreeHash; host: string }> {
+      const { host: formerHost, ...identity } = call;
+      return results.once(resultKey(call.agent, call.step, identity), async (signal) => {
+        const { frozen, tool, input, context } = await open(call, signal);
+        if (tool.place !== 'copy') throw new Error('This call does not work on files.');
+        const { value, tree, restored, problem } = await withDiskRoom(host.home, () =>
+          host.workspaces.useCopy(
+            frozen,
+            { name: call.copy, tree: call.tree, start: call.start, signal, mutates: tool.mutates },
+            (copy) => asOutput(tool.run(input, { ...context, copy, signal })),
+          ),
+        );
+        // A first call has lost nothing by finding its copy ahead of `start`.
+        const rebuilt =
+          formerHost === undefined ? restored && call.start === call.tree : restored || formerHost !== host.taskQueue;
+        const text = [rebuilt && `[${RESTORED}]`, value.text, problem].filter(Boolean).join('\n');
+        const output = { text, isError: value.isError || problem !== undefined || undefined };
+        return { ...(await answer(frozen, call.callId, output, context)), tree, host: host.taskQueue };
+      });
+    },
+
+    useMemory(call: MemoryCall): Promise<Answered> {
+      return results.once(resultKey(call.agent, call.step, call), async (signal) => {
+        const { frozen, tool, input, context } = await open(call, signal);
+        if (tool.place !== 'memory') throw new Error('This call does not work on the archive.');
+        const state = await host.blobs.getJson<State>(call.state);
+        const reader = new MemoryReader(host, frozen, state, call.unarchived);
+        const memory: MemoryToolContext = {
+          agent: `r${state.round + 1}/${call.agent.split('/').slice(2).join('/')}`,
+          role: call.role,
+          notes: reader.notes,
+          ...context,
+          store: (text) => storeText(host.blobs, text),
+          read: (ref) => reader.read(ref),
+          search: (words) => reader.search(words),
+        };
+        return answer(frozen, call.callId, await asOutput(tool.run(input, memory)), context);
+      });
+    },
+
+    async releaseCopies({ id }: { id: string }): Promise<void> {
+      await host.workspaces.release(id);
+    },
+  };
+}

@@ -1,0 +1,87 @@
+import type { Origin } from '../../archive/documents.js';
+import type { Spend } from '../../domain/budget/money.js';
+import { BadInput } from '../../domain/common/errors.js';
+import type { BlobHash } from '../../domain/common/hashes.js';
+import { clipMiddle } from '../../domain/common/text.js';
+import type { AgentEntry, Version } from '../../domain/memory/archive.js';
+import { describeStatus } from '../../domain/memory/describe.js';
+import { initialState } from '../../domain/memory/distil.js';
+import type { StateSummary } from '../../domain/memory/state.js';
+import type { FrozenConfig } from '../../domain/spec/config.js';
+import { planVerifier } from '../../domain/spec/summarize.js';
+import type { VerifierRecord } from '../../domain/verification/record.js';
+import { accepts } from '../../domain/verification/retention.js';
+import { keys } from '../../platform/store/keys.js';
+import { putJson } from '../../platform/store/store.js';
+import type { Host } from '../host.js';
+import { archiveRound, EMPTY_ROUND, rememberVersion } from './archive.js';
+
+export interface Beginning {
+  frozen: BlobHash;
+  runId: string;
+  baseline: VerifierRecord;
+  finalCheck?: VerifierRecord;
+  /** The baseline's graders. */
+  agents: AgentEntry[];
+  spend: Spend;
+  usedMs: number;
+  timeMs: number;
+}
+
+/** The refusal goes to the user, and no agent will run, so it may show a held-out judge's log. */
+async function refuseIfBroken(host: Host, name: string, record: VerifierRecord | undefined): Promise<void> {
+  const stage = record?.stages.find(({ broken }) => broken);
+  if (!stage) return;
+  const log = stage.privateLog ? clipMiddle(await host.blobs.getText(stage.privateLog), 2000) : stage.excerpt;
+  const output = log?.trim() ? `\nIts output:\n${log.trim()}` : '';
+  throw new BadInput(
+    `The ${name} cannot do its job on the base commit. ${stage.summary}${output}\nTry it with \`pawl verify\`.`,
+  );
+}
+
+/** Makes the first state from the baseline, and archives it as round 0. Safe to retry. */
+export async function begin(host: Host, frozen: FrozenConfig, beginning: Beginning): Promise<StateSummary> {
+  const { baseline, agents, spend, usedMs, timeMs } = beginning;
+  const { spec, base } = frozen;
+  await refuseIfBroken(host, 'verifier', baseline);
+  await refuseIfBroken(host, 'final check', beginning.finalCheck);
+  const { objective } = planVerifier('verifier', frozen.verifier, spec);
+  if (!spec.budget.locked && accepts(baseline, objective, spec.assurance)) {
+    const fix = objective
+      ? 'Set a harder `target`'
+      : 'Give the verifier a score (`direction`), or a check that fails today';
+    throw new BadInput(
+      `There is nothing to do: the base commit already meets the goal (${describeStatus(baseline)}). ${fix}.`,
+    );
+  }
+
+  const state = initialState(frozen, baseline);
+  const version: Version = {
+    id: 'base',
+    parent: 'base',
+    parentTree: base.tree,
+    tree: base.tree,
+    builder: '',
+    approach: 'The base commit',
+    record: baseline,
+    fate: state.incumbent ? 'promoted' : 'failed',
+  };
+  await putJson(host.store, keys.origin(frozen.id), {
+    runId: beginning.runId,
+    frozen: beginning.frozen,
+  } satisfies Origin);
+  await rememberVersion(host, frozen, version);
+  const account = {
+    ...EMPTY_ROUND,
+    summary: `Baseline: ${describeStatus(baseline)}`,
+    usedMs,
+    durationMs: usedMs,
+    spend,
+    agents,
+    versions: [version],
+    changes: [{ cause: 'baseline' as const, incumbent: state.incumbent }],
+    learned: state.rules,
+    messages: frozen.inherited.messages,
+  };
+  return archiveRound(host, frozen, { account, state, timeMs });
+}

@@ -1,0 +1,71 @@
+import { withoutReferences } from '../../delivery/references.js';
+import type { CommitHash } from '../../domain/common/hashes.js';
+import { formatScore, oneLine } from '../../domain/common/text.js';
+import type { Version } from '../../domain/memory/archive.js';
+import { describeStatus } from '../../domain/memory/describe.js';
+import type { State } from '../../domain/memory/state.js';
+import type { FrozenConfig } from '../../domain/spec/config.js';
+import { planVerifier } from '../../domain/spec/summarize.js';
+import type { VerifierRecord } from '../../domain/verification/record.js';
+import type { Host } from '../host.js';
+
+const brief = ({ score, status }: VerifierRecord) => (score === undefined ? status : formatScore(score));
+
+/** The commits of an episode's branch. The same input gives the same commit, so a retry adds none. */
+export class Commits {
+  constructor(
+    private readonly host: Host,
+    private readonly frozen: FrozenConfig,
+    private readonly timeMs: number,
+  ) {}
+
+  async promotion(state: State, { id, approach, account, record }: Version): Promise<CommitHash> {
+    const before = state.incumbent?.record ?? state.baseline;
+    const { stages, objective } = planVerifier('verifier', this.frozen.verifier, this.frozen.spec);
+    const { comparison } = record.evidence;
+    return this.commit(state, record, 'Pawl-Record', [
+      `Round ${state.round}: ${withoutReferences(id.split('/')[1] ?? id)}, ${brief(before)} -> ${brief(record)}`,
+      '',
+      withoutReferences(`The brief: ${approach}`),
+      ...(account ? [withoutReferences(`The builder says: ${account}`)] : []),
+      '',
+      `Before: ${describeStatus(before)}`,
+      ...(comparison?.incumbentSamples ? [`Before, measured again: ${formatScore(comparison.incumbentScore)}`] : []),
+      `After: ${describeStatus(record)}${objective ? ` (${objective.direction})` : ''}`,
+      `Verifier: ${stages.map(({ kind, label }) => `${kind} (${label})`).join(', then ')}`,
+      `Established (${record.assurance}): ${oneLine(record.property, 500)}`,
+    ]);
+  }
+
+  /** Undoes the incumbent by a new commit, so that the branch is never rewritten. */
+  async rejection(state: State, reason: string): Promise<CommitHash> {
+    const record = state.earlier.at(-1)?.record ?? state.baseline;
+    return this.commit(state, record, 'Pawl-Restores', [
+      `Reject ${state.incumbent?.candidate}, back to ${brief(record)}`,
+      '',
+      oneLine(reason, 2000),
+    ]);
+  }
+
+  /** Not on the branch: it lets a person look at a candidate. */
+  async forGrading(state: State, { id, record }: Version): Promise<CommitHash> {
+    return this.commit(state, record, 'Pawl-Awaits', [`${id}, waiting for a grade`]);
+  }
+
+  private async commit(state: State, record: VerifierRecord, trailer: string, lines: string[]): Promise<CommitHash> {
+    const { host, frozen, timeMs } = this;
+    const trailers = [
+      `Pawl-Episode: ${frozen.id}`,
+      `Pawl-Round: ${state.round}`,
+      `Pawl-Verifier: ${record.verifier.id}`,
+      `${trailer}: ${await host.blobs.putJson(record)}`,
+    ];
+    const message = `${[...lines, '', ...trailers].join('\n')}\n`;
+    return (await host.workspaces.repository(frozen)).commit({
+      tree: record.tree,
+      parents: [state.head],
+      message,
+      timeMs,
+    });
+  }
+}

@@ -1,0 +1,103 @@
+import { eachRound, listRounds, readRound } from '../../archive/documents.js';
+import { checkPullRequest } from '../../delivery/pull-request.js';
+import { BadInput } from '../../domain/common/errors.js';
+import type { Message } from '../../domain/memory/archive.js';
+import { MIN_STATE_BYTES, roomForState } from '../../domain/memory/context.js';
+import type { State } from '../../domain/memory/state.js';
+import {
+  FORMAT,
+  type FrozenConfig,
+  type Role,
+  type VerificationConfig,
+  type WorkspaceConfig,
+} from '../../domain/spec/config.js';
+import { branchOf } from '../../domain/spec/config-summary.js';
+import type { Spec } from '../../domain/spec/spec.js';
+import { parseSpec } from '../../spec/index.js';
+import { freezeVerification } from '../../verifiers/index.js';
+import type { Host } from '../host.js';
+import { withMcpTools } from './mcp.js';
+import { freezeRoles, readBriefs } from './roles.js';
+
+/** An earlier episode as it stood after `round`, or after its last round. */
+async function lookBack(host: Host, id: string, round?: number): Promise<{ state: State; rounds: number[] }> {
+  const rounds = (await listRounds(host.store, id)).filter((each) => each <= (round ?? each));
+  const last = rounds.at(-1);
+  if (last === undefined)
+    throw new BadInput(`There is no episode ${id} with a baseline. \`pawl list\` shows them all.`);
+  const archive = await readRound(host.store, id, round ?? last);
+  if (!archive) throw new BadInput(`The episode ${id} has no round ${round}; its last is ${last}.`);
+  return { state: await host.blobs.getJson<State>(archive.state), rounds };
+}
+
+async function inherit(host: Host, { fork, rulesFrom }: Spec): Promise<FrozenConfig['inherited']> {
+  const messages: Message[] = [];
+  const parent = fork && (await lookBack(host, fork.episode, fork.round));
+  if (parent) {
+    for await (const round of eachRound(host.store, fork.episode, parent.rounds)) messages.push(...round.messages);
+  }
+  const teacher = rulesFrom ? await lookBack(host, rulesFrom) : parent;
+  return { rules: teacher?.state.rules ?? [], messages };
+}
+
+/** Fixes the base commit. */
+export async function freezeBase(host: Host, id: string, spec: Spec, signal: AbortSignal) {
+  const { repo, push, fork } = spec;
+  const missing = spec.sandbox.env.find((name) => host.env[name] === undefined);
+  if (missing)
+    throw new BadInput(`sandbox.env names ${missing}, but the worker has no such variable. Set it, or remove it.`);
+  const from = fork &&
+    !fork.ref && { episode: fork.episode, commit: (await lookBack(host, fork.episode, fork.round)).state.head };
+  const ref = fork?.ref ?? spec.ref;
+  const { base, destination, notices } = await host.workspaces.importBase({
+    id,
+    repo,
+    ref,
+    push,
+    fork: from || undefined,
+    signal,
+  });
+  return { config: { id, spec, base }, destination, notices };
+}
+
+/** Runs the set-up and fixes the verifier: all that it takes to verify a tree. */
+export async function prepareVerification(
+  host: Host,
+  config: WorkspaceConfig,
+  signal: AbortSignal,
+): Promise<{ work: VerificationConfig; notices: string[] }> {
+  const notices = await host.workspaces.prepare(config, signal);
+  return { work: { ...config, ...(await freezeVerification(host, config, signal)) }, notices };
+}
+
+/** Fixes everything that an episode depends on. Throws `BadInput` for whatever the user must change first. */
+export async function freezeEpisode(
+  host: Host,
+  id: string,
+  input: unknown,
+  signal: AbortSignal,
+): Promise<{ frozen: FrozenConfig; notices: string[] }> {
+  const spec = await parseSpec(input);
+  const { config, destination, notices } = await freezeBase(host, id, spec, signal);
+  const repository = await host.workspaces.repository(config);
+  // What is quick to check comes before the set-up, which may take minutes.
+  const [bareRoles, briefs, inherited] = await Promise.all([
+    freezeRoles(host, config),
+    readBriefs(),
+    inherit(host, spec),
+    repository.checkPush(destination, branchOf(id), signal),
+    spec.pullRequest && checkPullRequest(host.env, destination),
+  ]);
+  const { work, notices: ofSetup } = await prepareVerification(host, config, signal);
+  const roles = await withMcpTools(host, config, bareRoles, signal);
+  const excessBytes = MIN_STATE_BYTES - roomForState(spec.goal, roles.orchestrator as Role);
+  if (excessBytes > 0) {
+    throw new BadInput(
+      `The goal and the orchestrator's prompt and tools leave too little room for the state. Shorten them by ${excessBytes} bytes.`,
+    );
+  }
+  return {
+    frozen: { ...work, format: FORMAT, input, destination, roles, briefs, inherited },
+    notices: [...notices, ...ofSetup],
+  };
+}

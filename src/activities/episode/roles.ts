@@ -1,0 +1,124 @@
+import { readFile } from 'node:fs/promises';
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { BadInput, messageOf } from '../../domain/common/errors.js';
+import { isBlobHash } from '../../domain/common/hashes.js';
+import { clip, fence, oneLine } from '../../domain/common/text.js';
+import { canBeDispatched } from '../../domain/search/open-round.js';
+import { type FrozenConfig, PHASES, type Role, type WorkspaceConfig } from '../../domain/spec/config.js';
+import { modelChoiceSchema, type Spec } from '../../domain/spec/spec.js';
+import { packagePath } from '../../paths.js';
+import { defaultModel } from '../../platform/model/index.js';
+import { definitionOf, TOOLS_BY_PHASE } from '../../tools/index.js';
+import type { Host } from '../host.js';
+
+const BUILT_IN = ['orchestrator', 'explorer', 'planner', 'plan-reviewer', 'builder', 'reviewer', 'grader'];
+const GUIDES = ['AGENTS.md', 'CLAUDE.md'];
+const MAX_ROLE_BYTES = 64_000;
+/** The orchestrator's first request has a fixed bound, and it touches no code. */
+const MAX_GUIDE_BYTES = { orchestrator: 2000, others: 16_000 };
+
+const frontMatter = z.strictObject({
+  phase: z.enum(PHASES).optional(),
+  description: z.string().optional(),
+  tools: z.array(z.string()).optional(),
+  model: z.preprocess((model) => (typeof model === 'string' ? { model } : model), modelChoiceSchema).optional(),
+  extends: z.boolean().optional(),
+});
+
+type RoleFile = z.output<typeof frontMatter> & { prompt: string };
+
+async function readRoleFile(host: Host, path: string): Promise<RoleFile> {
+  const bytes = await (isBlobHash(path) ? host.blobs.get(path) : readFile(path));
+  if (bytes.length > MAX_ROLE_BYTES) throw new Error(`It has more than ${MAX_ROLE_BYTES} bytes.`);
+  const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n');
+  const [, header = '', prompt = text] = /^\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)([\s\S]*)$/.exec(text) ?? [];
+  const parsed = frontMatter.safeParse(parse(header) ?? {});
+  if (!parsed.success) throw new Error(z.prettifyError(parsed.error));
+  return { ...parsed.data, prompt: prompt.trim() };
+}
+
+/** A file that is named like a built-in role takes from it whatever it leaves out. */
+async function readRole(host: Host, name: string, path: string | undefined): Promise<RoleFile> {
+  const builtIn = BUILT_IN.includes(name) ? await readRoleFile(host, packagePath(`prompts/${name}.md`)) : undefined;
+  if (!path) return builtIn as RoleFile;
+  const refuse = (cause: string) => new BadInput(`The role ${name} (${path}) cannot be used. ${cause}`);
+  const own = await readRoleFile(host, path).catch((error) => {
+    throw refuse(messageOf(error));
+  });
+  if (own.extends && !builtIn) throw refuse(`Only these can be extended: ${BUILT_IN.join(', ')}.`);
+  const prompt = own.extends || !own.prompt ? `${builtIn?.prompt ?? ''}\n\n${own.prompt}`.trim() : own.prompt;
+  const role = { ...builtIn, ...own, prompt };
+  if (!prompt) throw refuse('Write its prompt below the front matter.');
+  if (builtIn ? role.phase !== builtIn.phase : !role.phase || role.phase === 'orchestrate') {
+    throw refuse(`Its front matter needs \`phase\`: ${builtIn?.phase ?? PHASES.slice(1).join(', ')}.`);
+  }
+  const { allowed } = TOOLS_BY_PHASE[role.phase as Role['phase']];
+  const unknown = role.tools?.find((tool) => !allowed.some((each) => each === tool));
+  if (unknown) throw refuse(`In its phase there is no tool ${unknown}. Choose from ${allowed.join(', ')}.`);
+  return role;
+}
+
+/** The repository's own instructions for agents, from the base commit. One of the two names is often a link to the other. */
+async function readGuide(host: Host, config: WorkspaceConfig): Promise<{ name: string; text: string } | undefined> {
+  const repository = await host.workspaces.repository(config);
+  const files = await Promise.all(GUIDES.map((name) => repository.readFile(config.base.tree, name)));
+  return GUIDES.map((name, index) => ({ name, text: new TextDecoder().decode(files[index]).trim() })).find(
+    ({ text }) => text && !GUIDES.includes(text.replace(/^(@|\.\/)/, '')),
+  );
+}
+
+function roleNames(spec: Spec): string[] {
+  const names = [...new Set([...BUILT_IN, ...Object.keys(spec.roles)])];
+  const named = [
+    ...Object.keys(spec.models).filter((name) => name !== 'default'),
+    ...Object.values(spec.mcp).flatMap(({ roles }) => roles),
+  ];
+  const stray = named.find((name) => !names.includes(name));
+  if (stray) throw new BadInput(`The spec names a role ${stray}, but the roles are: ${names.join(', ')}.`);
+  const graded = [...spec.verifier, ...(spec.finalCheck ?? [])].some(({ kind }) => kind === 'review');
+  return names.filter((name) => graded || name !== 'grader');
+}
+
+/** Fixes each role's prompt, tools and model, so that neither an edit nor an upgrade changes a running episode. */
+export async function freezeRoles(host: Host, config: WorkspaceConfig): Promise<Record<string, Role>> {
+  const { spec } = config;
+  const [guide, files] = await Promise.all([
+    readGuide(host, config),
+    Promise.all(roleNames(spec).map(async (name) => ({ name, ...(await readRole(host, name, spec.roles[name])) }))),
+  ]);
+  const team = files
+    .filter(({ name }) => canBeDispatched(name))
+    .map(
+      ({ name, phase, description }) => `- ${name} (${phase})${description ? `: ${oneLine(description, 200)}` : ''}`,
+    );
+
+  const roles = files.map(async ({ name, prompt, description = '', ...file }) => {
+    const phase = file.phase as Role['phase'];
+    const leads = phase === 'orchestrate';
+    const { allowed, needed } = TOOLS_BY_PHASE[phase];
+    const tools = allowed.filter((tool) => needed.includes(tool) || (file.tools?.includes(tool) ?? true));
+    const guideText = guide && clip(guide.text, leads ? MAX_GUIDE_BYTES.orchestrator : MAX_GUIDE_BYTES.others);
+    const system = [
+      prompt,
+      leads && `Roles:\n${team.join('\n')}\nA round can have up to ${spec.search.candidates} candidates.`,
+      guideText && name !== 'grader' && `The repository's ${guide.name}:\n${fence('guide', guideText)}`,
+    ];
+    const choice = spec.models[name] ?? file.model ?? spec.models.default ?? defaultModel(phase);
+    const model = await host.models.freeze(choice, spec.prices);
+    const role = {
+      phase,
+      description,
+      system: system.filter(Boolean).join('\n\n'),
+      tools: tools.map(definitionOf),
+      model,
+    };
+    return [name, role] as const;
+  });
+  return Object.fromEntries(await Promise.all(roles));
+}
+
+export async function readBriefs(): Promise<FrozenConfig['briefs']> {
+  const read = async (name: string) => (await readFile(packagePath(`prompts/briefs/${name}.md`), 'utf8')).trim();
+  return { grace: await read('grace'), summarize: await read('summarize'), veto: await read('veto') };
+}

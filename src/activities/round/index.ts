@@ -1,0 +1,60 @@
+import { casesOf } from '../../archive/cases.js';
+import { readFrozen } from '../../archive/documents.js';
+import { storeText, toPassage } from '../../archive/transcript.js';
+import type { BlobHash } from '../../domain/common/hashes.js';
+import type { Version } from '../../domain/memory/archive.js';
+import { renderState } from '../../domain/memory/context.js';
+import { describeCaseChanges, describeVersion } from '../../domain/memory/describe.js';
+import type { State } from '../../domain/memory/state.js';
+import type { Dispatch, Unarchived } from '../../domain/search/calls.js';
+import type { Passage, StoredText } from '../../domain/search/passage.js';
+import type { VerifierRecord } from '../../domain/verification/record.js';
+import { keys } from '../../platform/store/keys.js';
+import type { Host } from '../host.js';
+import { Briefing, type Parent } from '../shared/briefing.js';
+
+/** The episode as a round found it. */
+interface Ground {
+  frozen: BlobHash;
+  state: BlobHash;
+}
+
+export function roundActivities(host: Host) {
+  const read = (ground: Ground) =>
+    Promise.all([readFrozen(host.blobs, ground.frozen), host.blobs.getJson<State>(ground.state)]);
+
+  return {
+    /** The orchestrator's first message. */
+    async buildContext(input: Ground & { grace: boolean; budget: string }): Promise<StoredText> {
+      const [frozen, state] = await read(input);
+      // The round before is archived, so nothing will retry its calls.
+      await host.store.remove(keys.results(frozen.id));
+      const now = `## This is round ${state.round + 1}\n${input.budget}${input.grace ? `\n${frozen.briefs.grace}` : ''}`;
+      return storeText(host.blobs, `${renderState(state, frozen)}\n\n${now}`);
+    },
+
+    async briefAgent(
+      input: Ground & { unarchived: Unarchived; dispatch: Dispatch; local?: Version },
+    ): Promise<{ opening: Passage; parent: Parent } | { mistake: string }> {
+      const brief = await new Briefing(host, ...(await read(input)), input.unarchived).forDispatch(
+        input.dispatch,
+        input.local,
+      );
+      return 'mistake' in brief ? brief : { opening: await toPassage(host.blobs, brief.text), parent: brief.parent };
+    },
+
+    async briefReviewer(input: Ground & { unarchived: Unarchived; record: VerifierRecord }): Promise<Passage> {
+      return toPassage(
+        host.blobs,
+        await new Briefing(host, ...(await read(input)), input.unarchived).forVeto(input.record),
+      );
+    },
+
+    /** A version's record, and which cases changed since its parent. */
+    async explain({ version, parent }: { version: Version; parent: VerifierRecord }): Promise<Passage> {
+      const [before, after] = await Promise.all([casesOf(host.blobs, parent), casesOf(host.blobs, version.record)]);
+      const changes = after.length > 0 ? describeCaseChanges(before, after) : [];
+      return toPassage(host.blobs, describeVersion(version, changes));
+    },
+  };
+}

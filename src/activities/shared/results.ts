@@ -1,0 +1,71 @@
+import { addAbortListener } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Context } from '@temporalio/activity';
+import { hashOf } from '../../platform/store/blobs.js';
+import { keys } from '../../platform/store/keys.js';
+import { getJson, type Store } from '../../platform/store/store.js';
+import { SharedRuns } from '../../platform/system/shared-runs.js';
+
+/** How long work outlives an attempt that timed out. Less than another worker waits for a working copy. */
+const RETRY_WAIT_MS = 5000;
+const POLL_MS = 200;
+
+/** Where a call's result is kept: under its episode, agent and step, and bound to the rest of its input. */
+export function resultKey(agent: string, step: number, input: object): string {
+  const [id = '', ...path] = agent.split('/');
+  return `${keys.results(id)}/${path.join('+')}+${step}+${hashOf(JSON.stringify(input)).slice(-16)}`;
+}
+
+/** No retry comes once the workflow has closed, as after `stop`. A server that does not answer may yet send one. */
+async function leaveTimeForRetry({ client, info: { workflowExecution } }: Context): Promise<void> {
+  const workflow = client.workflow.getHandle(`${workflowExecution?.workflowId}`, workflowExecution?.runId);
+  const deadlineMs = Date.now() + RETRY_WAIT_MS;
+  while (Date.now() < deadlineMs) {
+    const described = await client.withDeadline(deadlineMs, () => workflow.describe()).catch(() => undefined);
+    if (described?.closeTime) return;
+    await sleep(POLL_MS);
+  }
+}
+
+/** The server gives up on a healthy attempt if it was down or the worker was starved, so that alone aborts nothing yet. */
+function patientCancellation(attempt: Context): AbortSignal {
+  const controller = new AbortController();
+  addAbortListener(attempt.cancellationSignal, async () => {
+    const { timedOut, notFound } = attempt.cancellationDetails ?? {};
+    if (timedOut || notFound) await leaveTimeForRetry(attempt);
+    controller.abort(attempt.cancellationSignal.reason);
+  });
+  return controller.signal;
+}
+
+/** An activity stores its result here before it returns, and its retry looks here first. */
+export class Results {
+  private readonly running = new SharedRuns<unknown>();
+  /** Results that could not be stored, as on a full disk. They may have been paid for. */
+  private readonly unsaved = new Map<string, unknown>();
+
+  constructor(private readonly store: Store) {}
+
+  /** Does the work unless an earlier attempt left a result worth keeping, or is still at it. */
+  once<T>(key: string, work: (signal: AbortSignal) => Promise<T>, keep: (result: T) => boolean = () => true) {
+    const obtain = (signal: AbortSignal) => this.obtain(key, () => work(signal), keep);
+    return this.running.join(key, patientCancellation(Context.current()), obtain) as Promise<T>;
+  }
+
+  /** The result, if it is finished and was worth keeping. */
+  async find<T>(key: string): Promise<T | undefined> {
+    return (await getJson<T>(this.store, key)) ?? (this.unsaved.get(key) as T | undefined);
+  }
+
+  private async obtain<T>(key: string, work: () => Promise<T>, keep: (result: T) => boolean): Promise<T> {
+    const stored = await getJson<T>(this.store, key);
+    if (stored !== undefined) return stored;
+    const result = (this.unsaved.get(key) as T | undefined) ?? (await work());
+    if (keep(result)) {
+      this.unsaved.set(key, result);
+      await this.store.put(key, JSON.stringify(result));
+      this.unsaved.delete(key);
+    }
+    return result;
+  }
+}

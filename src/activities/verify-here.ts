@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import type { TreeHash } from '../domain/common/hashes.js';
+import type { VerificationConfig } from '../domain/spec/config.js';
+import type { StagePlan } from '../domain/spec/config-summary.js';
+import type { Stage } from '../domain/spec/stages/index.js';
+import { planVerifier } from '../domain/spec/summarize.js';
+import { repeat } from '../domain/verification/confirmation.js';
+import type { VerifierRecord } from '../domain/verification/record.js';
+import { type RunStage, runStages, stageResult } from '../domain/verification/stages.js';
+import { parseSpec } from '../spec/index.js';
+import { runStage } from '../verifiers/index.js';
+import { freezeBase, prepareVerification } from './episode/freeze.js';
+import type { Host } from './host.js';
+
+export interface LocalRun {
+  /** How many times to run the scoring stage. */
+  repeat?: number;
+  baseline?: VerifierRecord;
+  incumbent?: VerifierRecord;
+  signal: AbortSignal;
+}
+
+/** Verifies a tree in this process, with no server. Stages that need a model or a person are not run. */
+export async function verifyTreeHere(
+  host: Host,
+  work: VerificationConfig,
+  tree: TreeHash,
+  options: LocalRun,
+): Promise<VerifierRecord> {
+  const { baseline, incumbent, signal } = options;
+  const plan = planVerifier('verifier', work.verifier, work.spec);
+  const run: RunStage = async (index) => {
+    const stage = work.verifier.stages[index] as Stage;
+    if (stage.kind === 'review' || stage.kind === 'human') {
+      const needs = stage.kind === 'review' ? 'a model' : 'a person';
+      return stageResult(plan.stages[index] as StagePlan, 'not-run', `Not run: it needs ${needs}.`);
+    }
+    const earlier = { baseline: baseline?.stages[index], incumbent: incumbent?.stages[index] };
+    return runStage(host, work, { stage, tree, ...earlier, signal });
+  };
+  return repeat(plan, await runStages(plan, tree, run), options.repeat ?? 1, run);
+}
+
+/** Verifies a commit of the user's repository by a spec, and leaves no episode behind. */
+export async function verifyHere(
+  host: Host,
+  input: unknown,
+  { ref, ...options }: LocalRun & { ref?: string },
+): Promise<{ record: VerifierRecord; protected: string[]; notices: string[] }> {
+  const parsed = await parseSpec(input);
+  const id = `verify-${randomUUID()}`;
+  try {
+    const { config, notices } = await freezeBase(host, id, { ...parsed, ref: ref ?? parsed.ref }, options.signal);
+    const { work, notices: ofSetup } = await prepareVerification(host, config, options.signal);
+    const record = await verifyTreeHere(host, work, work.base.tree, options);
+    return { record, protected: work.protection.description, notices: [...notices, ...ofSetup] };
+  } finally {
+    await host.workspaces.discard(id);
+  }
+}

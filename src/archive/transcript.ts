@@ -1,0 +1,67 @@
+import type { BlobHash } from '../domain/common/hashes.js';
+import { fence, jsonBytes } from '../domain/common/text.js';
+import type { ToolResult } from '../domain/search/calls.js';
+import type { Passage, StoredText } from '../domain/search/passage.js';
+import type { ContentBlockParam, MessageParam } from '../platform/model/index.js';
+import type { Blobs } from '../platform/store/blobs.js';
+
+/** Longer text would swell a history. */
+const MAX_INLINE_BYTES = 1024;
+
+/** One model call and its reply. A transcript is a chain of these blobs, so each step stores only what it adds. */
+export interface Turn {
+  previous?: BlobHash;
+  /** The model saw nothing before this turn. */
+  afresh?: boolean;
+  /** Empty when a paused reply is sent back as it is. */
+  user: ContentBlockParam[];
+  assistant: ContentBlockParam[];
+}
+
+/** Oldest first. `whole` reads on past fresh starts, for a person; without it, what the model sees. */
+export async function readTurns(blobs: Blobs, head: BlobHash | undefined, { whole = false } = {}): Promise<Turn[]> {
+  const turns: Turn[] = [];
+  for (let hash = head; hash; ) {
+    const turn: Turn = await blobs.getJson<Turn>(hash);
+    turns.push(turn);
+    hash = turn.afresh && !whole ? undefined : turn.previous;
+  }
+  return turns.reverse();
+}
+
+export function messagesOf(turns: Pick<Turn, 'user' | 'assistant'>[]): MessageParam[] {
+  return turns
+    .flatMap(({ user, assistant }): MessageParam[] => [
+      { role: 'user', content: user },
+      { role: 'assistant', content: assistant },
+    ])
+    .filter(({ content }) => content.length > 0);
+}
+
+export async function storeText(blobs: Blobs, text: string): Promise<StoredText> {
+  return { blob: await blobs.put(text), bytes: jsonBytes(text) };
+}
+
+export async function toPassage(blobs: Blobs, text: string): Promise<Passage> {
+  return jsonBytes(text) <= MAX_INLINE_BYTES ? text : storeText(blobs, text);
+}
+
+async function readPassages(blobs: Blobs, passages: Passage[]): Promise<string> {
+  const texts = passages.map(async (passage) => {
+    if (typeof passage === 'string') return passage;
+    const text = await blobs.getText(passage.blob);
+    return passage.tag ? fence(passage.tag, text) : text;
+  });
+  return (await Promise.all(texts)).join('\n');
+}
+
+/** The API wants results before any text, and no blank block. */
+export async function userContent(blobs: Blobs, results: ToolResult[], notes: Passage[]): Promise<ContentBlockParam[]> {
+  const answers = results.map(async ({ callId, passages, isError }): Promise<ContentBlockParam> => {
+    const text = await readPassages(blobs, passages);
+    const content = text.trim() ? text : '(no output)';
+    return { type: 'tool_result', tool_use_id: callId, content, ...(isError && { is_error: true }) };
+  });
+  const texts = notes.map(async (note) => ({ type: 'text' as const, text: await readPassages(blobs, [note]) }));
+  return Promise.all([...answers, ...texts]);
+}

@@ -1,0 +1,122 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { TreeHash } from '../domain/common/hashes.js';
+import type { Amendment } from '../domain/control/episode.js';
+import { SIGNALS } from '../domain/control/signals.js';
+import type { Verdict } from '../domain/memory/archive.js';
+import type { VerifierPlan } from '../domain/spec/config-summary.js';
+import { combineGrades } from '../domain/verification/grading.js';
+import { estimate } from '../domain/verification/noise.js';
+import type { StageResult, VerifierRecord } from '../domain/verification/record.js';
+import { scoringStage } from '../domain/verification/stages.js';
+import { hashOf } from '../platform/store/blobs.js';
+import type { AgentInput } from '../workflows/agent/agent.js';
+import type { VerifyInput, VerifyResult } from '../workflows/verify/verify.js';
+import type { Event } from './events.js';
+
+const digestOf = (fact: unknown[]) => hashOf(JSON.stringify(fact));
+
+/** What the histories have shown so far. It keeps a hash of each fact, so a long episode takes little memory. */
+export class HistoryFacts {
+  private readonly facts = new Set<string>();
+  /** Of the graders of the open verification, in order. */
+  private readonly verdicts: (Verdict | undefined)[] = [];
+
+  constructor(private readonly plan: VerifierPlan) {}
+
+  take(event: Event): void {
+    if (event.kind === 'signal') this.takeSignal(event.name, event.input);
+    else if (event.name === 'agent') this.takeVerdict(event.input, event.result.verdict);
+    else if (event.name === 'verify') this.takeVerification(event.input, event.result);
+    else if (event.name === 'runStage' && event.input.verifier === this.plan.name) {
+      const { index, tree } = event.input;
+      this.add('run', index, tree, event.result);
+      if (event.result.status === 'passed') this.add('sample', index, tree, event.result.score);
+    }
+  }
+
+  /** `record` is a version's, completed by a grade that the user gave. */
+  takeGraded({ tree, stages }: VerifierRecord): void {
+    this.takeJudgement(stages.length - 1, tree, stages.at(-1));
+  }
+
+  showsRecord(record: VerifierRecord): boolean {
+    return this.has('record', record);
+  }
+
+  /**
+   * Replay does not compare what a workflow returned, so a passing record is traced to the runs, graders and grades
+   * that it came from. A person's grade may still be missing.
+   */
+  showsPass(record: VerifierRecord): boolean {
+    const { tree, stages } = record;
+    const isShown = this.plan.stages.every(({ judge }, index) => {
+      const stage = stages[index];
+      if (stage?.status !== 'passed') return judge === 'person' && stage?.status === 'not-run';
+      return judge === 'code' ? this.has('run', index, tree, stage) : this.has('judged', index, tree, stage.score);
+    });
+    return isShown && this.showsScore(record);
+  }
+
+  showsApproval(tree: TreeHash): boolean {
+    return this.has('approval', tree);
+  }
+
+  /** Whether the user asked for it. A grade may name its candidate without the round. */
+  showsRequest(amendment: Amendment): boolean {
+    if (amendment.kind === 'reject') return this.has('reject', amendment.reason);
+    const { candidate, passed, score } = amendment.grade;
+    return [candidate, candidate.split('/')[1]].some((name) => this.has('grade', name, passed, score));
+  }
+
+  private showsScore({ tree, stages, score, evidence }: VerifierRecord): boolean {
+    const { scoring } = this.plan;
+    if (score === undefined) return true;
+    const { samples = [score], interval, comparison } = evidence;
+    if (scoringStage(this.plan).judge !== 'code') return score === stages[scoring]?.score && !interval && !comparison;
+    const gave = (measured: TreeHash, scores: number[], summary: number) =>
+      scores.every((sample) => this.has('sample', scoring, measured, sample)) &&
+      Math.min(...scores) <= summary &&
+      summary <= Math.max(...scores);
+    return (
+      gave(tree, samples, score) &&
+      (!interval || isDeepStrictEqual(interval, estimate(samples).interval)) &&
+      (!comparison?.incumbentSamples?.length ||
+        gave(comparison.against, comparison.incumbentSamples, comparison.incumbentScore))
+    );
+  }
+
+  private takeVerdict({ role, stopsAt, copy }: AgentInput, verdict: Verdict | undefined): void {
+    // An agent that the orchestrator dispatched stops when the round closes, and only advises.
+    if (stopsAt !== 'halted') return;
+    if (role === 'grader') this.verdicts.push(verdict);
+    if (role === 'reviewer' && verdict?.verdict === 'approve') this.add('approval', copy.tree);
+  }
+
+  private takeVerification({ plan, tree }: VerifyInput, { finished, record }: VerifyResult): void {
+    const verdicts = this.verdicts.splice(0);
+    if (!finished || plan.name !== this.plan.name) return;
+    this.add('record', record);
+    for (const [index, stage] of this.plan.stages.entries()) {
+      const { panel } = stage;
+      if (panel) this.takeJudgement(index, tree, combineGrades(stage, panel, verdicts.splice(0, panel.graders)));
+    }
+  }
+
+  private takeJudgement(index: number, tree: TreeHash, result: StageResult | undefined): void {
+    if (result?.status === 'passed') this.add('judged', index, tree, result.score);
+  }
+
+  private takeSignal(name: string, input: unknown): void {
+    if (name === 'reject') this.add('reject', SIGNALS.reject.input.safeParse(input).data);
+    const grade = name === 'grade' && SIGNALS.grade.input.safeParse(input).data;
+    if (grade) this.add('grade', grade.candidate, grade.passed, grade.score);
+  }
+
+  private add(...fact: unknown[]): void {
+    this.facts.add(digestOf(fact));
+  }
+
+  private has(...fact: unknown[]): boolean {
+    return this.facts.has(digestOf(fact));
+  }
+}

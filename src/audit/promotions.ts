@@ -1,0 +1,191 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { BlobHash, CommitHash } from '../domain/common/hashes.js';
+import type { Amendment } from '../domain/control/episode.js';
+import type { RoundArchive, Version } from '../domain/memory/archive.js';
+import { describeStatus } from '../domain/memory/describe.js';
+import type { State, StateSummary } from '../domain/memory/state.js';
+import type { FrozenConfig } from '../domain/spec/config.js';
+import type { VerifierPlan } from '../domain/spec/config-summary.js';
+import { planVerifier } from '../domain/spec/summarize.js';
+import { applyGrade } from '../domain/verification/grading.js';
+import { looksBetter, measureAgainst } from '../domain/verification/noise.js';
+import type { VerifierRecord } from '../domain/verification/record.js';
+import { beats } from '../domain/verification/retention.js';
+import { awaitsGrade } from '../domain/verification/stages.js';
+import type { LoggedCommit } from '../platform/git/index.js';
+import { type Blobs, hashOf } from '../platform/store/blobs.js';
+import type { Event } from './events.js';
+import { HistoryFacts } from './facts.js';
+import { stateAfter, trailerOf } from './inventory.js';
+
+/** One commit of the branch. */
+export interface BranchCommit {
+  commit: CommitHash;
+  round: number;
+  cause: 'promotion' | 'rejection';
+  /** The version that won, or that was rejected. */
+  candidate?: string;
+  score?: number;
+  record: BlobHash;
+  /** The record that a promotion beat, unless that is the baseline's. */
+  before?: BlobHash;
+}
+
+/** `beats` takes a record's word for how a comparison ended, so that is decided again from its samples. */
+async function outdoes(record: VerifierRecord, incumbent: VerifierRecord | undefined, plan: VerifierPlan) {
+  const { objective, noise } = plan;
+  if (!beats(record, incumbent, objective)) return false;
+  const { comparison, samples = [] } = record.evidence;
+  if (!objective || !comparison || comparison.against !== incumbent?.tree) return true;
+  const { incumbentSamples, incumbentScore } = comparison;
+  const other = { score: incumbentSamples?.length ? incumbentScore : Number(incumbent.score) };
+  if (!looksBetter(Number(record.score), other, objective, noise)) return false;
+  // A run of the incumbent that gave no score is not on record, and then the pairs cannot be told.
+  if (incumbentSamples?.length !== samples.length) return true;
+  const left = { candidate: [...samples], incumbent: [...incumbentSamples] };
+  return (await measureAgainst(async (side) => left[side].shift(), objective, noise, '')).outcome === 'better';
+}
+
+/** Goes through an episode's events beside its branch, and decides every change of incumbent again. */
+export class PromotionCheck {
+  readonly commits: BranchCommit[] = [];
+  readonly problems: string[] = [];
+  baseline?: VerifierRecord;
+  private readonly plan: VerifierPlan;
+  private readonly facts: HistoryFacts;
+  /** The records of the promotions that stand, oldest first. */
+  private readonly standing: BlobHash[] = [];
+  private last?: StateSummary;
+  /** Those of the last round. */
+  private versions?: Version[];
+
+  /** `branch` is newest first, and is used up. */
+  constructor(
+    private readonly frozen: FrozenConfig,
+    private readonly blobs: Blobs,
+    private readonly branch: LoggedCommit[],
+  ) {
+    this.plan = planVerifier('verifier', frozen.verifier, frozen.spec);
+    this.facts = new HistoryFacts(this.plan);
+  }
+
+  async take(event: Event): Promise<void> {
+    this.facts.take(event);
+    const next = stateAfter(event);
+    if (!next || event.kind !== 'activity') return;
+    const moves = next.head !== (this.last?.head ?? this.frozen.base.commit);
+    if (event.name === 'begin') this.begin(event.input.baseline, moves);
+    if (event.name === 'archiveRound') {
+      const { versions } = event.input.closing.work;
+      this.goOnFrom(event.input.state, next);
+      this.versions = versions;
+      const winner = versions.find(({ fate }) => fate === 'promoted');
+      if (moves) await this.promote(next, winner, winner?.record);
+    }
+    if (event.name === 'amend') {
+      this.goOnFrom(event.input.standing.state, next);
+      await this.amend(next, event.input.amendment, event.input.standing.state, moves);
+    }
+    await this.compareArchive(next);
+    this.last = next;
+  }
+
+  finish(): void {
+    for (const { commit } of this.branch) this.problems.push(`Commit ${commit} is on the branch, but in no history.`);
+  }
+
+  private begin(baseline: VerifierRecord, moves: boolean): void {
+    const isSound =
+      !this.baseline &&
+      !moves &&
+      baseline.tree === this.frozen.base.tree &&
+      baseline.verifier.id === this.plan.id &&
+      this.facts.showsRecord(baseline) &&
+      (baseline.status !== 'passed' || this.facts.showsPass(baseline));
+    if (!isSound) this.problems.push("The baseline is not the base commit's record as the histories show it.");
+    this.baseline = baseline;
+  }
+
+  private goOnFrom(state: BlobHash, { round }: StateSummary): void {
+    if (state !== this.last?.state) this.problems.push(`Part of the history is missing before round ${round}.`);
+  }
+
+  /** The archive is what a person reads of a round. */
+  private async compareArchive({ round, archive }: StateSummary): Promise<void> {
+    const { versions } = await this.blobs.getJson<RoundArchive>(archive);
+    if (this.versions && !isDeepStrictEqual(versions, this.versions))
+      this.problems.push(`The archive of round ${round} has other candidates or records than its history.`);
+  }
+
+  private async amend(next: StateSummary, amendment: Amendment, state: BlobHash, moves: boolean): Promise<void> {
+    if (!this.facts.showsRequest(amendment))
+      this.problems.push(`No history shows the user's ${amendment.kind} after round ${next.round}.`);
+    if (amendment.kind === 'grade') {
+      const { awaiting } = await this.blobs.getJson<State>(state);
+      const version = awaiting.find((each) => each.version.id === amendment.grade.candidate)?.version;
+      const record = version && applyGrade(this.plan, version.record, amendment.grade);
+      // A grade that wins nothing now still stands if the same tree comes back.
+      if (record) this.facts.takeGraded(record);
+      if (moves) await this.promote(next, version, record);
+      return;
+    }
+    if (!moves) return;
+    const wasPromoted = this.standing.pop() !== undefined;
+    const restored = wasPromoted ? await this.latest() : undefined;
+    const entry = this.commit(next, 'rejection', restored);
+    if (entry) entry.candidate = this.last?.incumbent?.candidate;
+  }
+
+  /** `record` is the version's own, or that with a person's grade. */
+  private async promote(next: StateSummary, version: Version | undefined, record: VerifierRecord | undefined) {
+    const entry = this.commit(next, 'promotion', record);
+    if (!entry || !version || !record) return;
+    const { facts, plan } = this;
+    const fault = (text: string) => this.problems.push(`Commit ${entry.commit} (${version.id}): ${text}`);
+    const latest = await this.latest();
+    const incumbent = latest?.status === 'passed' ? latest : undefined;
+
+    if (!facts.showsRecord(version.record) || !facts.showsPass(record))
+      fault('no history shows the verification that gave its record.');
+    if (awaitsGrade(record)) fault("it lacks a person's grade.");
+    if (record.verifier.id !== plan.id) fault("its record is not by the episode's verifier.");
+    if (!(await outdoes(record, incumbent, plan)))
+      fault(`its record (${describeStatus(record)}) does not beat ${incumbent ? describeStatus(incumbent) : 'none'}.`);
+    if (this.frozen.spec.review && !facts.showsApproval(record.tree))
+      fault("no history shows the reviewer's approval.");
+
+    Object.assign(entry, { candidate: version.id, before: this.standing.at(-1) });
+    this.standing.push(entry.record);
+  }
+
+  /** Takes the branch's next commit, which must be the history's and hold exactly the tree of `record`. */
+  private commit(
+    next: StateSummary,
+    cause: BranchCommit['cause'],
+    record: VerifierRecord | undefined,
+  ): BranchCommit | undefined {
+    const { head: commit, round } = next;
+    const logged = this.branch.at(-1)?.commit === commit ? this.branch.pop() : undefined;
+    if (!logged || !record) {
+      this.problems.push(
+        `Commit ${commit} of round ${round} ${logged ? 'has no record' : 'is not next on the branch'}.`,
+      );
+      return undefined;
+    }
+    const hash = hashOf(JSON.stringify(record));
+    const trailer = trailerOf(logged);
+    const parent = this.last?.head ?? this.frozen.base.commit;
+    if (logged.tree !== record.tree) this.problems.push(`Commit ${commit} is not the tree that was verified.`);
+    if (logged.parents.join() !== parent) this.problems.push(`Commit ${commit} does not follow ${parent} alone.`);
+    if (trailer?.record !== hash || trailer.name !== (cause === 'promotion' ? 'Record' : 'Restores'))
+      this.problems.push(`Commit ${commit} names another record than the history does.`);
+    const entry = { commit, round, cause, score: record.score, record: trailer?.record ?? hash };
+    this.commits.push(entry);
+    return entry;
+  }
+
+  private async latest(): Promise<VerifierRecord | undefined> {
+    const hash = this.standing.at(-1);
+    return hash ? this.blobs.getJson<VerifierRecord>(hash) : this.baseline;
+  }
+}

@@ -1,0 +1,35 @@
+import type { Command } from 'commander';
+import { formatScore, formatUsd, oneLine } from '../../../domain/common/text.js';
+import { isOver, type Status } from '../../../domain/control/status.js';
+import { Episodes } from '../../../runtime/client/episodes.js';
+import { placesOf } from '../../../runtime/places.js';
+import { jsonOption } from '../../shared/options.js';
+import { print, printJson, styled, table } from '../../view/terminal.js';
+
+export function define(command: Command): void {
+  command.addOption(jsonOption('their statuses')).action(list);
+}
+
+function row(status: Status, isServed: boolean): string[] {
+  const { id, state, stopReason, rounds, incumbent, spend, setting, startedAt } = status;
+  const score = incumbent?.record.score;
+  const standsStill = !isServed && !isOver(status) && state !== 'paused';
+  return [
+    id,
+    standsStill ? 'no worker' : `${state}${stopReason ? ` (${stopReason})` : ''}`,
+    `${rounds}`,
+    score === undefined ? (incumbent?.record.status ?? '-') : formatScore(score),
+    formatUsd(spend.usd),
+    new Date(startedAt).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' }),
+    oneLine(setting?.goal ?? '', 50),
+  ];
+}
+
+async function list({ json }: { json?: boolean }): Promise<void> {
+  const episodes = await Episodes.open(placesOf(process.env));
+  const [statuses, isServed] = await Promise.all([episodes.all(), episodes.isServed()]);
+  if (json) return printJson(statuses);
+  if (statuses.length === 0) return print(['No episodes yet. `pawl init` writes a spec, and `pawl run` starts one.']);
+  const header = ['ID', 'STATE', 'ROUNDS', 'SCORE', 'SPENT', 'STARTED', 'GOAL'].map((name) => styled('dim', name));
+  print(table([header, ...statuses.map((status) => row(status, isServed))]));
+}

@@ -1,0 +1,145 @@
+import { lstatSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Command, Option } from 'commander';
+import writeFileAtomic from 'write-file-atomic';
+import { BadInput } from '../../../domain/common/errors.js';
+import { packagePath } from '../../../paths.js';
+import { Source } from '../../../platform/git/source.js';
+import { placesOf } from '../../../runtime/places.js';
+import { ensurePrograms, SANDBOX_PROGRAMS } from '../../../runtime/programs/programs.js';
+import { openLocalHost } from '../../../runtime/worker/local-host.js';
+import { parseSpec } from '../../../spec/index.js';
+import { loadPreset } from '../../../spec/presets.js';
+import { advice } from '../../init/advice.js';
+import { keepDraft } from '../../init/draft.js';
+import { untilInterrupted } from '../../init/interrupt.js';
+import { isEveryday } from '../../init/measure.js';
+import { survey } from '../../init/projects/index.js';
+import { type Outcome, propose, type Wishes } from '../../init/propose.js';
+import { Questions } from '../../init/questions.js';
+import { specText } from '../../init/spec-text.js';
+import { inputOf, type Proposal } from '../../init/trial.js';
+import { DEFAULT_SPEC, directionOption, dollars, jsonOption, stagesOf, verifyOption } from '../../shared/options.js';
+import { field, nextCommands } from '../../view/phrases.js';
+import { print, printJson, styled } from '../../view/terminal.js';
+
+interface Options {
+  goal?: string;
+  preset?: string;
+  setup?: string;
+  verify?: string[];
+  direction?: string;
+  draft?: boolean;
+  draftUsd: number;
+  yes?: boolean;
+  force?: boolean;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .option('--goal <text>', 'what to achieve; if nothing here measures it, an agent drafts a verifier')
+    .option('--preset <name>', 'in place of the one that the goal suggests')
+    .option('--setup <command>', "in place of the proposed set-up; '' for none")
+    .addOption(verifyOption('in place of the proposed verifier'))
+    .addOption(directionOption())
+    .addOption(new Option('--draft', 'draft a verifier even if the repository has a measure').conflicts('verify'))
+    .option('--draft-usd <dollars>', 'the most to spend on a draft', dollars, 2)
+    .option('-y, --yes', 'ask nothing, and keep a draft')
+    .option('--force', `replace ${DEFAULT_SPEC} if there is one`)
+    .addOption(jsonOption('the outcome'))
+    .addHelpText('after', '\nExit 0: the spec is written; 1: it needs mending, or a draft was not kept; 2: bad input.')
+    .action(init);
+}
+
+async function wishesOf({ goal, preset, setup, verify, direction, draft, draftUsd }: Options): Promise<Wishes> {
+  if (direction && !verify) throw new BadInput('--direction is for the score that --verify prints. Give both.');
+  if (preset && !(await loadPreset(preset)).defaults.verifier && !isEveryday(preset) && !verify) {
+    const page = packagePath('docs/presets.md');
+    throw new BadInput(`Pawl cannot propose a verifier for the \`${preset}\` preset. Start from the spec in ${page}.`);
+  }
+  return {
+    goal: goal?.trim() || undefined,
+    preset,
+    setup: setup === undefined ? undefined : [setup].filter(Boolean),
+    verifier: verify && stagesOf(verify, direction),
+    draft,
+    draftUsd,
+  };
+}
+
+/** A draft that nobody could be asked about is kept for the same command with `--yes`. */
+async function isApproved({ draft, fault, record }: Outcome, questions: Questions, yes: boolean): Promise<boolean> {
+  if (!draft) return true;
+  const works = !fault && record?.status === 'passed';
+  if (works && (yes || (await questions.confirm('\nKeep this verifier?')))) return true;
+  const awaitsYes = works && !questions.canAsk;
+  if (!awaitsYes) await draft.forget();
+  const next = awaitsYes ? 'The same command with --yes keeps this draft, at no more cost.' : 'The draft is dropped.';
+  print(['', `Nothing was written. ${works ? '' : 'The script does not work every time. '}${next}`]);
+  process.exitCode = 1;
+  return false;
+}
+
+/** What `--json` prints. `file` is null if nothing was written. */
+interface Result {
+  file: string | null;
+  spec?: Proposal;
+  missing?: string;
+}
+
+async function write(outcome: Outcome, repo: string, replaces: boolean): Promise<Result> {
+  const { proposal, draft } = outcome;
+  const file = join(repo, DEFAULT_SPEC);
+  await parseSpec(inputOf(proposal, repo));
+  const text = await specText(proposal, repo);
+  // A spec that has appeared meanwhile is not the one that the user agreed to replace.
+  await (replaces ? writeFileAtomic(file, text) : writeFile(file, text, { flag: 'wx' }));
+  if (draft) await keepDraft(repo, draft).then(draft.forget);
+  const { missing, steps } = advice(outcome, repo);
+  print([
+    '',
+    ...field('Wrote', file),
+    ...field('Goal', proposal.goal),
+    ...field('Preset', proposal.preset),
+    ...field('Missing', missing && styled('yellow', missing)),
+    ...nextCommands(steps),
+  ]);
+  process.exitCode = outcome.fault ? 1 : 0;
+  return { file, spec: proposal, missing };
+}
+
+async function init(options: Options): Promise<void> {
+  const places = placesOf(process.env);
+  const questions = new Questions(!options.yes);
+  const wishes = await wishesOf(options);
+  const source = await Source.open(process.cwd(), places.env);
+  if (!source.hasCheckout) throw new BadInput(`${process.cwd()} is not in a checkout. Run this in one.`);
+  await source.resolve('HEAD');
+  const repo = source.root;
+  const file = join(repo, DEFAULT_SPEC);
+  const exists = lstatSync(file, { throwIfNoEntry: false }) !== undefined;
+  if (exists && !options.force && !(await questions.confirm(`Replace ${DEFAULT_SPEC}?`))) {
+    throw new BadInput(`${file} exists, and is left as it is. \`pawl init --force\` replaces it.`);
+  }
+  wishes.goal ??= await questions.text('What should Pawl achieve? (Enter for a proposal)\n>');
+  // A goal that no spec can hold is refused here, before any time or money is spent on it.
+  const sketch = await parseSpec({ goal: wishes.goal ?? 'None yet.', verifier: 'true', repo });
+
+  await ensurePrograms(places, SANDBOX_PROGRAMS);
+  const host = await openLocalHost(places);
+  try {
+    const found = await untilInterrupted((signal) => survey(host, sketch, signal));
+    print([
+      ...field('Project', found.project?.name ?? 'Of no kind that Pawl knows'),
+      ...field('Notice', ...found.notices),
+    ]);
+    const outcome = await propose({ places, host, repo, questions, survey: found }, wishes);
+    const isKept = outcome && (await isApproved(outcome, questions, Boolean(options.yes)));
+    const result: Result = isKept ? await write(outcome, repo, exists) : { file: null };
+    if (options.json) printJson(result);
+  } finally {
+    await host.sandbox.close();
+  }
+}

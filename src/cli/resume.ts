@@ -1,6 +1,0 @@
-import type { Command } from 'commander';
-import { steer, steering } from './steering.js';
-
-export function define(command: Command): void {
-  steering(command).action((id, options) => steer(id, 'resume', undefined, options));
-}

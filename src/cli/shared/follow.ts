@@ -1,0 +1,144 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BadInput } from '../../domain/common/errors.js';
+import { isOver, type Status } from '../../domain/control/status.js';
+import { abortOn } from '../../platform/system/stop-signal.js';
+import { Episodes } from '../../runtime/client/episodes.js';
+import { Session } from '../../runtime/client/session.js';
+import type { Places } from '../../runtime/places.js';
+import { credentialsOf } from '../../runtime/service/credentials.js';
+import { parseSpec } from '../../spec/index.js';
+import { type Display, openDisplay } from '../view/display.js';
+import { field } from '../view/phrases.js';
+import { headline, lastScreen } from '../view/screens.js';
+import { isTerminal, type Line, printJson, screen } from '../view/terminal.js';
+import { variablesOf, workerNotices } from './worker-variables.js';
+
+/** The shell's code for a command that Ctrl-C ended. */
+const INTERRUPTED = 130;
+
+export interface RunOptions {
+  id: string;
+  /** The spec to start from. Absent for an episode that is under way. */
+  input?: object;
+  /** Print the last status as JSON. */
+  json?: boolean;
+  /** Return as soon as the spec has been accepted. */
+  detach?: boolean;
+  /** In place of the usual advice on what to do next. */
+  next?(status: Status): Line[];
+}
+
+interface Showing extends RunOptions {
+  episodes: Episodes;
+  display: Display;
+}
+
+interface Following extends Showing {
+  session: Session;
+  pollMs: number;
+}
+
+/** Resolves when the episode is over, or when `leaving` aborts, to the last status seen. */
+async function follow(following: Following, leaving: AbortSignal): Promise<Status | undefined> {
+  const { session, episodes, id, display, detach, pollMs } = following;
+  const [{ finalStatusOf }, { queryStatus }] = await Promise.all([
+    import('../../runtime/client/episode-calls.js'),
+    import('../../runtime/client/client.js'),
+  ]);
+  const done = new AbortController();
+  const signal = AbortSignal.any([leaving, done.signal]);
+  let latest: Status | undefined;
+  const poll = async () => {
+    while (!signal.aborted) {
+      const status = await queryStatus(session.client, id, signal);
+      if (status && !signal.aborted) {
+        latest = status;
+        await display.show(status);
+        if (detach && status.setting && !isOver(status)) done.abort();
+      }
+      await sleep(pollMs, undefined, { signal }).catch(() => {});
+    }
+  };
+  // A fault in showing must not leave the episode unfollowed, so it waits for the end.
+  const polling = poll();
+  polling.catch(() => {});
+  try {
+    return await finalStatusOf(session, episodes, id, signal);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    return latest;
+  } finally {
+    done.abort();
+    await polling;
+  }
+}
+
+async function drive(following: Following, goal: string): Promise<Status> {
+  const { session, episodes, id, input, display } = following;
+  const { startEpisode, steerEpisode } = await import('../../runtime/client/episode-calls.js');
+  const interrupt = abortOn('SIGINT');
+  try {
+    if (input) await startEpisode(session, id, input, goal);
+    // It may have reached its end meanwhile, which `follow` then finds.
+    else await steerEpisode(session, id, 'resume').catch(unlessOver);
+    const status = await follow(following, interrupt.signal);
+    if (status && (isOver(status) || !interrupt.signal.aborted)) return status;
+    display.say(['', 'Pausing. Ctrl-C again leaves it running.']);
+    await steerEpisode(session, id, 'pause').catch(unlessOver);
+    process.exitCode = INTERRUPTED;
+    return (await episodes.read(id)).status;
+  } finally {
+    interrupt.forget();
+  }
+}
+
+function unlessOver(error: unknown): void {
+  if (!(error instanceof BadInput)) throw error;
+}
+
+/** Prints how things stand as a command leaves an episode, and sets the exit code. */
+async function conclude(status: Status, { json, next, display, episodes }: Showing): Promise<Status> {
+  const { id, error } = status;
+  if (json) printJson(status);
+  if (error?.badInput) {
+    display.say([]);
+    throw new BadInput(error.message);
+  }
+  if (isOver(status)) {
+    await display.show(status);
+    display.say(['', ...lastScreen(status, await episodes.handedFiles(status), next)]);
+    process.exitCode = error ? 1 : 0;
+  } else if (next) {
+    display.say([headline(status), ...next(status)]);
+  } else if (status.state === 'paused') {
+    display.say([`${id} is paused: calls in flight finish, and no new one starts. \`pawl run --id ${id}\` goes on.`]);
+  } else {
+    display.say([`${id} goes on in the background. \`pawl watch ${id}\` follows it, and \`pawl stop ${id}\` ends it.`]);
+  }
+  return status;
+}
+
+/**
+ * Starts or resumes an episode, with a server and a worker if none runs, and follows it to its end.
+ * Ctrl-C pauses it. An episode that is over has its result printed, and nothing is started.
+ */
+export async function runEpisode(places: Places, options: RunOptions): Promise<Status> {
+  const { id, input } = options;
+  const episodes = await Episodes.open(places);
+  const display = openDisplay(screen(), episodes);
+  const stored = input ? undefined : await episodes.stored(id);
+  const showing = { ...options, episodes, display };
+  if (stored && isOver(stored)) return conclude(stored, showing);
+
+  const spec = input ? await parseSpec(input) : stored && (await episodes.frozen(stored))?.spec;
+  const credentials = credentialsOf(places.env, variablesOf(spec));
+  return Session.use(places, { worker: true, episode: id, credentials }, async (session) => {
+    const uiUrl = session.lease?.uiUrl;
+    display.say([
+      ...field('Episode', id, uiUrl && `${uiUrl}/namespaces/default/workflows/${id}`),
+      ...field('Notice', ...workerNotices(session, places.env)),
+    ]);
+    const pollMs = isTerminal(screen()) || options.detach ? 250 : 500;
+    return conclude(await drive({ ...showing, session, pollMs }, spec?.goal ?? ''), showing);
+  });
+}

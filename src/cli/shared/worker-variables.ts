@@ -1,0 +1,21 @@
+import type { Spec } from '../../domain/spec/spec.js';
+import type { Session } from '../../runtime/client/session.js';
+
+/** The worker's variables that a spec names. */
+export function variablesOf(spec: Spec | undefined): string[] {
+  return spec ? [...spec.sandbox.env, ...Object.values(spec.mcp).flatMap(({ tokenEnv }) => tokenEnv ?? [])] : [];
+}
+
+/** One worker serves all episodes of a home. This says where that may surprise. */
+export function workerNotices({ lease }: Pick<Session, 'lease'>, env: NodeJS.ProcessEnv): string[] {
+  const notices: string[] = [];
+  if (lease?.adopted.length) {
+    notices.push(`The running worker now has this shell's ${lease.adopted.join(', ')}, for all of its episodes.`);
+  }
+  if (lease?.path && env.PATH && !lease.path.startsWith(env.PATH)) {
+    notices.push(
+      "The running worker has another PATH, and uses that one's toolchains. Set PAWL_HOME for one of your own.",
+    );
+  }
+  return notices;
+}

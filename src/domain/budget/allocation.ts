@@ -1,0 +1,37 @@
+import type { ConfigSummary, RolePlan } from '../spec/config-summary.js';
+import { admit, estimateTokens, reservation } from './money.js';
+
+/** With no limit in the spec, one agent gets a quarter of the episode's dollars, or this if it is more. */
+const LEAST_AGENT_CAP_USD = 5;
+/** A modest review or closing call. */
+const TYPICAL_CALL = { inputTokens: 12_000, maxTokens: 3000 };
+
+function typicalCallUsd(role: RolePlan): number {
+  return reservation(TYPICAL_CALL.inputTokens, TYPICAL_CALL.maxTokens, role, '5m');
+}
+
+export function agentCapUsd({ agents }: ConfigSummary, episodeUsd: number): number {
+  return agents.usd ?? Math.max(episodeUsd / 4, LEAST_AGENT_CAP_USD);
+}
+
+/** What a round may lend to the agents of one reply. The rest is kept back to judge their work and close the round. */
+export function searchUsd(config: ConfigSummary, leftUsd: number): number {
+  const { roles, review, verifier } = config;
+  const graders = verifier.stages.reduce((sum, { panel }) => sum + (panel?.graders ?? 0), 0);
+  const judgingUsd =
+    (review ? typicalCallUsd(roles.reviewer as RolePlan) : 0) +
+    (graders && graders * typicalCallUsd(roles.grader as RolePlan));
+  const share = graders > 0 ? 0.4 : review ? 0.25 : 0;
+  const keptUsd = Math.max(judgingUsd, leftUsd * share) + typicalCallUsd(roles.orchestrator as RolePlan);
+  return leftUsd - Math.min(keptUsd, leftUsd / 2);
+}
+
+/** How many of these agents, from the first, can each make a call from an equal share of `usd`. */
+export function affordableCount(usd: number, agents: { role: RolePlan; openingBytes: number }[]): number {
+  for (let count = agents.length; count > 0; count--) {
+    const fits = ({ role, openingBytes }: (typeof agents)[number]) =>
+      admit(usd / count, estimateTokens(role.fixedBytes) + estimateTokens(openingBytes), role, '5m') !== undefined;
+    if (agents.slice(0, count).every(fits)) return count;
+  }
+  return 0;
+}

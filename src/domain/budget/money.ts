@@ -1,0 +1,94 @@
+/** Dollars per million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+  cacheRead: number;
+  /** For an entry that lives five minutes. */
+  cacheWrite: number;
+  cacheWriteHour: number;
+}
+
+export interface Usage {
+  /** Input that was neither read from the cache nor written to it. */
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  /** All input written to the cache, whatever its lifetime. */
+  cacheWriteTokens: number;
+  /** The part of `cacheWriteTokens` that lives an hour. */
+  cacheWriteHourTokens: number;
+}
+
+export interface Spend extends Usage {
+  usd: number;
+  calls: number;
+}
+
+export const NO_USAGE: Usage = {
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+  cacheWriteHourTokens: 0,
+};
+export const NO_SPEND: Spend = { usd: 0, calls: 0, ...NO_USAGE };
+
+export function costOf(usage: Usage, price: Price): number {
+  const microUsd =
+    usage.inputTokens * price.input +
+    usage.outputTokens * price.output +
+    usage.cacheReadTokens * price.cacheRead +
+    (usage.cacheWriteTokens - usage.cacheWriteHourTokens) * price.cacheWrite +
+    usage.cacheWriteHourTokens * price.cacheWriteHour;
+  return microUsd / 1e6;
+}
+
+export function addSpend(...parts: Spend[]): Spend {
+  const total = { ...NO_SPEND };
+  for (const part of parts) for (const key of Object.keys(total) as (keyof Spend)[]) total[key] += part[key];
+  return total;
+}
+
+export function promptTokens(usage: Usage): number {
+  return usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
+}
+
+export type CacheTtl = '5m' | '1h';
+
+/** What admission needs to know of a model. */
+export interface ModelLimits {
+  price: Price;
+  contextTokens: number;
+  maxOutputTokens: number;
+}
+
+const MAX_REPLY_TOKENS = 32_000;
+/** With less room than this a reply is cut off before it says anything, so the call would be wasted. */
+const MIN_REPLY_TOKENS = 1024;
+
+/** Prose and code take about four bytes a token and nothing takes less than one, so this errs high, or by half at worst. */
+export function estimateTokens(bytes: number): number {
+  return Math.ceil(bytes / 2);
+}
+
+export function replyTokens(model: ModelLimits): number {
+  return Math.min(MAX_REPLY_TOKENS, model.maxOutputTokens, Math.floor(model.contextTokens / 4));
+}
+
+/** The most that a call can cost: none of its input is in the cache, and it writes all that it may. */
+export function reservation(inputTokens: number, maxTokens: number, { price }: ModelLimits, ttl: CacheTtl): number {
+  const inputPrice = Math.max(price.input, ttl === '1h' ? price.cacheWriteHour : price.cacheWrite);
+  return (inputTokens * inputPrice + maxTokens * price.output) / 1e6;
+}
+
+/** The `max_tokens` with which a call fits into `leftUsd`, or undefined if no useful call does. */
+export function admit(leftUsd: number, inputTokens: number, model: ModelLimits, ttl: CacheTtl): number | undefined {
+  const most = replyTokens(model);
+  if (reservation(inputTokens, most, model, ttl) <= leftUsd) return most;
+  const forOutputUsd = leftUsd - reservation(inputTokens, 0, model, ttl);
+  const affordable = Math.floor((forOutputUsd * 1e6) / model.price.output);
+  return affordable >= Math.min(MIN_REPLY_TOKENS, most) ? affordable : undefined;
+}
+
+/** Stands for `usd: unlimited` in arithmetic, since JSON has no infinity. */
+export const UNLIMITED_USD = 1e12;

@@ -1,0 +1,113 @@
+import type { Spend } from '../budget/money.js';
+import type { BlobHash, CommitHash } from '../common/hashes.js';
+import type { Objective, RecordStatus, VerifierRecord } from '../verification/record.js';
+
+export type StopReason = 'target' | 'time' | 'rounds' | 'usd' | 'plateau' | 'grace' | 'stopped';
+
+export interface Incumbent {
+  commit: CommitHash;
+  round: number;
+  record: VerifierRecord;
+  /** Absent for the baseline. */
+  candidate?: string;
+}
+
+/** What became of one version of a candidate. */
+export type Fate =
+  'promoted' | 'approved' | 'awaiting-grade' | 'vetoed' | 'not-better' | 'repeat' | 'failed' | 'unfinished';
+
+export interface CandidateLine {
+  /** `r3/greedy`, and `r3/greedy.2` for its first revision. */
+  id: string;
+  status: RecordStatus;
+  score?: number;
+  fate: Fate;
+  summary: string;
+}
+
+export interface RoundLine {
+  round: number;
+  summary: string;
+  /** The incumbent's score after the round. */
+  score?: number;
+  promoted?: string;
+  candidates: CandidateLine[];
+  usd: number;
+  durationMs: number;
+}
+
+export interface AgentLine {
+  /** Its name within the round, such as `builder-2` or `verify-greedy`. */
+  name: string;
+  step: number;
+  doing: string;
+  /** Its last turn so far. */
+  transcript?: BlobHash;
+}
+
+export interface AwaitedGrade {
+  candidate: string;
+  ask: string;
+  /** A commit in Pawl's own repository that holds the candidate. */
+  commit: CommitHash;
+  /** A command that shows it. */
+  show: string;
+  score?: number;
+}
+
+/** The `status` query, the workflow's result, and what `--json` prints. */
+export interface Status {
+  format: number;
+  id: string;
+  state: 'running' | 'paused' | 'waiting' | 'ended' | 'failed';
+  stopReason?: StopReason;
+  /** Why it is waiting. */
+  waiting?: string;
+  /** Why it failed. `badInput` tells the user's mistakes from Pawl's. */
+  error?: { message: string; badInput: boolean };
+  /** Finished rounds. */
+  rounds: number;
+  /** Null until it has been verified. */
+  baseline: VerifierRecord | null;
+  incumbent: Incumbent | null;
+  branch: string;
+  spend: Spend;
+  /** Absent until the spec has been frozen. */
+  setting?: {
+    frozen: BlobHash;
+    goal: string;
+    repo: string;
+    baseCommit: CommitHash;
+    objective?: Objective;
+    models: Record<string, string>;
+    protected: string[];
+  };
+  /** Null is no limit. */
+  budget?: {
+    timeMs: number;
+    usedMs: number;
+    rounds: number | null;
+    usd: number | null;
+    locked: boolean;
+    /** At the rate so far. */
+    usdLastsMs?: number;
+    usdRunsOutFirst: boolean;
+  };
+  /** The score of each incumbent in turn: the first and the latest ones. */
+  path: { round: number; score?: number }[];
+  /** The latest finished rounds, oldest first. */
+  recent: RoundLine[];
+  /** The round in progress. Round 0 is the set-up and the baseline. */
+  current?: { round: number; grace: boolean; agents: AgentLine[]; candidates: CandidateLine[] };
+  awaitingGrade: AwaitedGrade[];
+  push?: { destination: string; commit?: CommitHash; problem?: string; pullRequest?: string };
+  finalCheck?: { baseline: VerifierRecord; result?: VerifierRecord };
+  /** Things that the user should know, such as a signal with bad input. The latest few. */
+  notices: { number: number; text: string }[];
+  startedAt: string;
+  updatedAt: string;
+}
+
+export function isOver({ state }: Status): boolean {
+  return state === 'ended' || state === 'failed';
+}

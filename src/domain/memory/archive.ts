@@ -1,0 +1,100 @@
+import type { Spend } from '../budget/money.js';
+import type { BlobHash, TreeHash } from '../common/hashes.js';
+import type { Fate, Incumbent } from '../control/status.js';
+import type { StoredText } from '../search/passage.js';
+import type { VerifierRecord } from '../verification/record.js';
+
+export interface Verdict {
+  verdict: 'approve' | 'revise' | 'rethink';
+  reason: string;
+  score?: number;
+}
+
+/** A candidate as one builder left it. */
+export interface Version {
+  /** `r3/greedy`, and `r3/greedy.2` for its first revision. */
+  id: string;
+  /** The version that it was built from, or `base`. */
+  parent: string;
+  parentTree: TreeHash;
+  tree: TreeHash;
+  /** The agent that built it, such as `r3/builder-2`. */
+  builder: string;
+  /** The start of its brief. */
+  approach: string;
+  /** The start of its builder's report. */
+  account?: string;
+  record: VerifierRecord;
+  verdict?: Verdict;
+  fate: Fate;
+  /** The earlier version with the same tree. */
+  repeats?: string;
+}
+
+/** One finished conversation. */
+export interface AgentEntry {
+  /** `r3/builder-2`. */
+  id: string;
+  role: string;
+  /** Its last turn; see `src/archive/transcript.ts`. Absent if it never got a reply. */
+  transcript?: BlobHash;
+  report?: StoredText;
+  /** The start of the report, or why there is none. */
+  gist: string;
+  steps: number;
+  spend: Spend;
+}
+
+export interface Rule {
+  id: number;
+  rule: string;
+  because: string;
+  /** The role that sees it. Absent for a rule that all roles see. */
+  role?: string;
+  paths?: string[];
+  round: number;
+  /** The version whose record is behind it. */
+  record?: string;
+}
+
+/** A working note that outlives its round. */
+export interface Note {
+  name: string;
+  text: StoredText;
+  gist: string;
+  /** Agents, such as `r3/builder-2`. A certificate is for this text alone. */
+  author: string;
+  certifiedBy?: string;
+}
+
+export interface Message {
+  number: number;
+  text: string;
+}
+
+/** `round.json`: all that one round did. Round 0 holds the baseline. */
+export interface RoundArchive {
+  format: number;
+  round: number;
+  grace: boolean;
+  summary: string;
+  /** Budget time used when the round ended. */
+  usedMs: number;
+  durationMs: number;
+  spend: Spend;
+  agents: AgentEntry[];
+  versions: Version[];
+  /** Each change of incumbent in this round or straight after it, in order. */
+  changes: { cause: 'baseline' | 'promotion' | 'rejection'; incumbent: Incumbent | null; reason?: string }[];
+  learned: Rule[];
+  retired: (Rule & { reason: string })[];
+  notes: Note[];
+  messages: Message[];
+  hypotheses: string[];
+  failures: string[];
+  next: string[];
+  /** The text that opened the orchestrator's conversation. */
+  context?: BlobHash;
+  /** The persistent state after the round. */
+  state: BlobHash;
+}

@@ -1,0 +1,175 @@
+import { formatDuration } from '../common/duration.js';
+import { clip, formatScore, formatUsd, jsonBytes, oneLine, plural } from '../common/text.js';
+import { MAX_MESSAGE_BYTES } from '../control/signals.js';
+import type { RoundLine } from '../control/status.js';
+import { suggestParents } from '../search/parents.js';
+import type { FrozenConfig, Role } from '../spec/config.js';
+import type { NoiseSettings } from '../spec/spec.js';
+import { traitsOf } from '../spec/stages/index.js';
+import { fixedBytesOf, planVerifier } from '../spec/summarize.js';
+import { smallestGain } from '../verification/noise.js';
+import type { VerifierRecord } from '../verification/record.js';
+import type { Note } from './archive.js';
+import { describeObjective, describeRecord } from './describe.js';
+import { describeRule, rulesFor } from './rules.js';
+import type { State } from './state.js';
+
+/** The orchestrator's first request never exceeds this, whatever the models and the user have written. */
+export const MAX_FIRST_REQUEST_BYTES = 32_000;
+/** The request's own JSON, the budget line, and new messages from the user. */
+const RESERVED_BYTES = 1200 + MAX_MESSAGE_BYTES;
+/** The least that the state must be left with after the prompt, the tools and the goal. */
+export const MIN_STATE_BYTES = 12_000;
+
+/** A list under a heading. When it does not fit, its first items go. */
+export interface Section {
+  title: string;
+  items: string[];
+  maxBytes: number;
+  /** How many older items exist that `items` no longer has, and how to read them. */
+  older?: { count: number; ref: string };
+}
+
+export function renderSection({ title, items, maxBytes, older }: Section): string {
+  const shown: string[] = [];
+  let room = maxBytes - jsonBytes(title) - (older ? 80 : 10);
+  for (const item of items.toReversed()) {
+    const bytes = jsonBytes(item) + 4;
+    if (bytes > room && shown.length > 0) break;
+    shown.unshift(`- ${clip(item, room - 4)}`);
+    room -= bytes;
+  }
+  const missing = (older?.count ?? 0) + items.length - shown.length;
+  const pointer = older && missing > 0 ? [`(${missing} more: recall "${older.ref}")`] : [];
+  return shown.length > 0 ? [`## ${title}`, ...pointer, ...shown].join('\n') : '';
+}
+
+export function messagesSection({ messages, messageCount }: Pick<State, 'messages' | 'messageCount'>): Section {
+  return {
+    title: 'Messages from the user, which still hold',
+    items: messages.map(({ text }) => text),
+    maxBytes: MAX_MESSAGE_BYTES + 200,
+    older: { count: messageCount - messages.length, ref: 'messages' },
+  };
+}
+
+export function rulesSection(role: string, state: State): Section {
+  const items = rulesFor(role, state.rules).map(describeRule);
+  return { title: 'Rules learned so far', items, maxBytes: 4900, older: { count: 0, ref: 'rules' } };
+}
+
+export function notesSection(notes: readonly Note[]): Section {
+  const items = notes.map(
+    ({ name, gist, author, certifiedBy }) =>
+      `note/${name} (${certifiedBy ? `certified by ${certifiedBy}` : `unchecked, by ${author}`}): ${gist}`,
+  );
+  return { title: 'Notes', items, maxBytes: 1600, older: { count: 0, ref: 'notes' } };
+}
+
+/** How candidates are judged. It never mentions `finalCheck`. */
+export function describeVerifier({ verifier, spec, protection }: FrozenConfig): string {
+  const plan = planVerifier('verifier', verifier, spec);
+  const stages = verifier.stages.map((stage, index) => {
+    const { label, kind } = plan.stages[index] ?? { label: '', kind: stage.kind };
+    const { brief } = traitsOf(stage);
+    const produce = 'produce' in stage && stage.produce ? `\`${oneLine(stage.produce, 200)}\`, then ` : '';
+    const heldOut = 'heldOut' in stage && stage.heldOut ? ' (judged against held-out data)' : '';
+    const run = 'run' in stage && typeof stage.run === 'string' ? `\`${oneLine(stage.run, 200)}\`` : label;
+    return `${kind}: ${produce}${brief ?? run}${heldOut}`;
+  });
+  return [
+    '## Verifier',
+    clip(stages.join('; '), 900),
+    describeObjective(plan.objective) + (plan.objective ? ' "passed" means only that a score counts.' : ''),
+    clip(`A candidate may not change:\n- ${protection.description.join('\n- ')}`, 700),
+    clip(`Network in the sandbox: ${spec.sandbox.network.join(', ') || 'none'}.`, 200),
+  ].join('\n');
+}
+
+function describeRound({ round, candidates, summary, usd, durationMs }: RoundLine): string {
+  const fates = candidates.map(
+    ({ id, score, fate }) => `${id} ${score === undefined ? '' : `${formatScore(score)} `}${fate}`,
+  );
+  const cost = `${formatUsd(usd)}, ${formatDuration(durationMs)}`;
+  return `r${round} (${cost}): ${fates.join(', ') || 'no candidate'}. Summary (unverified): ${summary}`;
+}
+
+function describeNoise(record: VerifierRecord, settings: NoiseSettings): string {
+  const { samples = [], noisy } = record.evidence;
+  const least = noisy
+    ? ` A gain under about ${Number(smallestGain(samples, settings).toPrecision(2))} may not show.`
+    : '';
+  return `The score is noisy, and drifts with the machine's load, so a candidate is judged in fresh runs beside the incumbent.${least}`;
+}
+
+function describeIncumbent({ incumbent, baseline, carried, noisy, awaiting }: State, { spec }: FrozenConfig): string {
+  const record = clip(describeRecord(incumbent?.record ?? baseline, { withLog: !incumbent }), 1800);
+  return [
+    '## Incumbent',
+    incumbent
+      ? `${incumbent.candidate ?? 'The base commit'}: ${record}`
+      : `None yet: the first candidate to pass wins. The base commit: ${record}`,
+    incumbent?.candidate &&
+      baseline.score !== undefined &&
+      `The base commit scored ${formatScore(baseline.score)} at the start.`,
+    noisy && describeNoise(incumbent?.record ?? baseline, spec.noise),
+    carried && `You carried ${carried.id}: it is the default parent. It is not on the branch.`,
+    awaiting.length > 0 &&
+      clip(`Waiting for a person's grade: ${awaiting.map(({ version }) => version.id).join(', ')}`, 300),
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function parentsSection(state: State, frozen: FrozenConfig): Section {
+  const { objective } = planVerifier('verifier', frozen.verifier, frozen.spec);
+  const items = suggestParents(state.runnersUp, objective, 4).map(({ id, why }) => {
+    const { score, approach } = state.runnersUp.find((each) => each.id === id) ?? {};
+    return oneLine(`${id}${score === undefined ? '' : ` (${formatScore(score)})`}, ${why}: ${approach}`, 300);
+  });
+  return { title: 'Verified runners-up worth building from', items: items.reverse(), maxBytes: 1100 };
+}
+
+function sectionsOf(state: State, frozen: FrozenConfig): Section[] {
+  const deadEnds = state.deadEnds.map(
+    ({ id, approach, reason, repeats }) =>
+      `${id}${repeats > 0 ? `, repeated ${plural(repeats, 'time')}` : ''}: ${approach} => ${reason}`,
+  );
+  return [
+    { title: 'Verified outcomes', items: state.outcomes, maxBytes: 1200 },
+    { title: 'Recent rounds', items: state.history.map(describeRound), maxBytes: 2400 },
+    rulesSection('orchestrator', state),
+    parentsSection(state, frozen),
+    { title: 'Dead ends', items: deadEnds, maxBytes: 1800 },
+    { title: 'Hypotheses (unverified)', items: state.hypotheses, maxBytes: 1100 },
+    { title: 'Failures as models saw them (unverified)', items: state.failures, maxBytes: 1100 },
+    { title: 'Next steps, as last proposed', items: state.next, maxBytes: 1100 },
+    notesSection(state.notes),
+    { title: "The last round's reports", items: state.reports.map(({ id, gist }) => `${id}: ${gist}`), maxBytes: 1200 },
+  ];
+}
+
+function plateauDemand({ staleRounds }: State, plateau: number): string {
+  return staleRounds < Math.min(3, Math.ceil(plateau / 2))
+    ? ''
+    : `## Plateau\nNothing has improved for ${plural(staleRounds, 'round')}. Do not refine the recent attempts again: take a different approach, or build from another parent, and say in each brief how it differs.`;
+}
+
+/** What is left for the state in the orchestrator's first request. */
+export function roomForState(goal: string, orchestrator: Role): number {
+  return MAX_FIRST_REQUEST_BYTES - RESERVED_BYTES - fixedBytesOf(orchestrator) - jsonBytes(goal);
+}
+
+/** The state as the orchestrator reads it. Nothing else from earlier rounds reaches a new one unasked. */
+export function renderState(state: State, frozen: FrozenConfig): string {
+  const whole = [renderSection(messagesSection(state)), describeVerifier(frozen), describeIncumbent(state, frozen)];
+  const plateau = plateauDemand(state, frozen.spec.budget.plateau);
+  const sections = sectionsOf(state, frozen);
+  const room =
+    roomForState(state.goal, frozen.roles.orchestrator as Role) - jsonBytes([...whole, plateau].join('\n\n')) - 100;
+  const scale = Math.min(1, room / sections.reduce((sum, { maxBytes }) => sum + maxBytes, 0));
+  const lists = sections.map((section) =>
+    renderSection({ ...section, maxBytes: Math.floor(section.maxBytes * scale) }),
+  );
+  return [`## Goal\n${state.goal}`, ...whole, ...lists, plateau].filter(Boolean).join('\n\n');
+}

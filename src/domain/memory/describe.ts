@@ -1,0 +1,124 @@
+import { UNLIMITED_USD } from '../budget/money.js';
+import { formatDuration } from '../common/duration.js';
+import { fence, formatScore, formatUsd, oneLine } from '../common/text.js';
+import type { Control } from '../control/control.js';
+import type { CandidateLine, Fate } from '../control/status.js';
+import type { Case, Objective, VerifierRecord } from '../verification/record.js';
+import type { Version } from './archive.js';
+
+const MAX_CASES = 8;
+
+/** `passed, score 2.61 (2.58 to 2.64)`. */
+export function describeStatus({
+  status,
+  score,
+  evidence,
+}: Pick<VerifierRecord, 'status' | 'score' | 'evidence'>): string {
+  const interval = evidence.interval ? ` (95% interval ${evidence.interval.map(formatScore).join(' to ')})` : '';
+  return score === undefined ? status : `${status}, score ${formatScore(score)}${interval}`;
+}
+
+export function describeObjective(objective?: Objective): string {
+  if (!objective) return 'There is no score: passing meets the goal.';
+  const target = objective.target === undefined ? '' : ` The target is ${formatScore(objective.target)}.`;
+  return `${objective.direction === 'maximize' ? 'Higher' : 'Lower'} scores are better.${target}`;
+}
+
+function describeCase({ name, message }: Case): string {
+  return `- ${oneLine(name, 160)}${message ? `: ${oneLine(message, 400)}` : ''}`;
+}
+
+/** A record as agents see it. It reads no field that could hold a held-out judge's log. */
+export function describeRecord(record: VerifierRecord, { withLog = true } = {}): string {
+  const stopped = record.stages.find(({ status }) => status === 'failed' || status === 'unscored');
+  const telling = stopped ?? record.stages.findLast(({ excerpt }) => excerpt);
+  const { summary, cases = [] } = record.evidence;
+  const untold = cases.filter(({ name, message }) => !message || !summary.includes(`${name}: ${message}`));
+  const failing = untold.filter(({ passed }) => !passed).slice(0, MAX_CASES);
+  // Such as a grader's reasons, or what a finding showed.
+  const remarked = untold.filter(({ passed, message }) => passed && message).slice(0, MAX_CASES - failing.length);
+  const details = [
+    oneLine(summary, 800),
+    ...(failing.length > 0 ? ['Failing cases:', ...failing.map(describeCase)] : []),
+    ...(remarked.length > 0 ? ['Passing cases:', ...remarked.map(describeCase)] : []),
+    ...(withLog && telling?.excerpt ? [`Log of ${telling.label}:`, telling.excerpt] : []),
+  ];
+  const where = stopped && record.stages.length > 1 ? ` at the stage "${stopped.label}"` : '';
+  return `${describeStatus(record)}${where}\n${fence('verifier-output', details.join('\n'))}`;
+}
+
+/** Which cases changed between two runs. */
+export function describeCaseChanges(before: readonly Case[], after: readonly Case[]): string[] {
+  const passedBefore = new Set(before.filter(({ passed }) => passed).map(({ name }) => name));
+  const passedAfter = new Set(after.filter(({ passed }) => passed).map(({ name }) => name));
+  const line = (label: string, names: string[]) => {
+    const shown = names.slice(0, 10).map((name) => oneLine(name, 100));
+    const more = names.length > shown.length ? ` and ${names.length - shown.length} more` : '';
+    return names.length > 0 ? [`${label}: ${shown.join(', ')}${more}`] : [];
+  };
+  return [
+    ...line(
+      'Newly passing',
+      [...passedAfter].filter((name) => !passedBefore.has(name)),
+    ),
+    ...line(
+      'No longer passing',
+      [...passedBefore].filter((name) => !passedAfter.has(name)),
+    ),
+  ];
+}
+
+const FATES: Record<Fate, string> = {
+  promoted: 'It became the incumbent.',
+  approved: 'It would win, and is approved. The best such version is promoted when the round ends.',
+  'awaiting-grade': "It waits for a person's grade.",
+  vetoed: 'It would have won, but the reviewer did not approve it.',
+  'not-better': 'It does not beat the best so far.',
+  repeat: 'It changes nothing that was not tried before.',
+  failed: 'It cannot be kept.',
+  unfinished: 'Its verification was cut short.',
+};
+
+/** Why a version met its fate, in a line. */
+export function reasonFor({ record, verdict, fate, repeats }: Version): string {
+  if (fate === 'vetoed')
+    return verdict ? `Reviewer (${verdict.verdict}): ${verdict.reason}` : 'The reviewer gave no verdict.';
+  const { comparison, summary } = record.evidence;
+  const measured =
+    comparison?.incumbentSamples &&
+    `Measured again beside the incumbent (${formatScore(comparison.incumbentScore)}): ${comparison.outcome}.`;
+  return [repeats && `The same files as ${repeats}.`, measured, summary].filter(Boolean).join(' ');
+}
+
+/** Undefined unless the score is noisy and was measured beside the incumbent's. */
+export function describeComparison({ evidence: { comparison } }: VerifierRecord): string | undefined {
+  return (
+    comparison?.incumbentSamples &&
+    `The score is noisy. In ${comparison.incumbentSamples.length} fresh runs beside the incumbent, which then scored ${formatScore(comparison.incumbentScore)}, the outcome was: ${comparison.outcome}.`
+  );
+}
+
+/** `changes` are lines of `describeCaseChanges` since its parent. */
+export function describeVersion(version: Version, changes: string[] = []): string {
+  const { id, record, fate, verdict, repeats } = version;
+  return [
+    `Record of ${id}: ${describeRecord(record, { withLog: fate !== 'approved' })}`,
+    changes.length > 0 && `Since ${version.parent}:\n${fence('verifier-output', changes.join('\n'))}`,
+    repeats && `These are the same files as ${repeats}, so this is that record; nothing was run again.`,
+    describeComparison(record),
+    FATES[fate],
+    verdict && `Verdict: ${verdict.verdict}\n${fence('reviewer', verdict.reason)}`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+export function lineOf(version: Version): CandidateLine {
+  const { id, record, fate } = version;
+  return { id, status: record.status, score: record.score, fate, summary: oneLine(reasonFor(version), 160) };
+}
+
+export function describeLeft({ deadlineMs, usd }: Control, nowMs: number, leftUsd: number): string {
+  const dollars = usd >= UNLIMITED_USD ? 'no limit on dollars' : formatUsd(Math.max(0, leftUsd));
+  return `Left for the whole episode: ${formatDuration(deadlineMs - nowMs)}, and ${dollars}.`;
+}

@@ -1,0 +1,49 @@
+import type { Message, Note, Verdict, Version } from '../memory/archive.js';
+import type { Conclusion } from '../memory/distil.js';
+import type { Lesson } from '../memory/rules.js';
+import type { Passage, StoredText } from './passage.js';
+
+export interface Dispatch {
+  role: string;
+  brief: string;
+  candidate?: string;
+  from?: string;
+  reports?: string[];
+}
+
+/** A call that a workflow answers itself, with its checked input. */
+export type Decision =
+  | { tool: 'dispatch'; input: Dispatch }
+  | { tool: 'end_round'; input: Conclusion }
+  | { tool: 'verdict'; input: Verdict };
+
+/** A tool call as a workflow sees it. The input of one that an activity runs stays in the transcript. */
+export type ToolCall = { id: string; label: string; fingerprint: string } & (
+  | { place: 'copy' | 'memory' }
+  | { place: 'workflow'; decision: Decision }
+  | { place: 'nowhere'; mistake: string }
+);
+
+export interface ToolResult {
+  callId: string;
+  passages: Passage[];
+  isError?: boolean;
+}
+
+/** What a tool call adds to the state when the round is distilled. */
+export interface Additions {
+  lessons: Lesson[];
+  notes: Note[];
+}
+
+/** What the open round has produced, which the archive does not have yet. */
+export interface Unarchived {
+  reports: { id: string; report: StoredText }[];
+  versions: Pick<Version, 'id' | 'tree' | 'parentTree'>[];
+  notes: Note[];
+  messages: Message[];
+}
+
+export function refused(call: ToolCall, mistake: string): ToolResult {
+  return { callId: call.id, passages: [mistake], isError: true };
+}

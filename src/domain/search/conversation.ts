@@ -1,0 +1,146 @@
+import { type CacheTtl, estimateTokens, NO_SPEND, replyTokens, type Spend } from '../budget/money.js';
+import { formatDuration } from '../common/duration.js';
+import type { BlobHash } from '../common/hashes.js';
+import { formatUsd, plural } from '../common/text.js';
+import type { RolePlan } from '../spec/config-summary.js';
+import type { ToolCall, ToolResult } from './calls.js';
+import { bytesOf, type Passage, type StoredText } from './passage.js';
+
+/** Past this size a model uses its context badly and each step is dear, however large its window. */
+const MAX_USEFUL_TOKENS = 200_000;
+const RECENT_STEPS = 6;
+const REPEATS_BEFORE_NUDGE = 4;
+const REPEATS_BEFORE_CUT = 8;
+const MAX_STUMBLES = 3;
+
+/** One agent's conversation as its workflow holds it: plain data, with the transcript by hash. */
+export interface Conversation {
+  /** `ID/round-3/builder-2`. */
+  agent: string;
+  role: string;
+  /** What a fresh start repeats: the first message, and what the user has said since. */
+  opening: Passage[];
+  /** The latest turn. */
+  head?: BlobHash;
+  /** Turns since the start, or since the last fresh start. */
+  turns: number;
+  /** The size of the transcript up to `head`, as the server counted it. */
+  tokens: number;
+  /** What the next call adds. */
+  results: ToolResult[];
+  notes: Passage[];
+
+  steps: number;
+  spend: Spend;
+  /** On the episode's clock. */
+  startedAtMs: number;
+  warned: boolean;
+  /** What the latest steps did and got. */
+  recent: { label: string; fingerprint: string }[];
+  /** Steps in a row that repeated a recent one. */
+  repeats: number;
+  /** Replies in a row that were of no use. */
+  stumbles: number;
+  /** Calls in a row that had to wait for the model API. */
+  waits: number;
+  /** The latest reply that had no tool call. */
+  report?: StoredText;
+  gist?: string;
+}
+
+export function newConversation(agent: string, role: string, opening: Passage, startedAtMs: number): Conversation {
+  return {
+    agent,
+    role,
+    opening: [opening],
+    turns: 0,
+    tokens: 0,
+    results: [],
+    notes: [opening],
+    steps: 0,
+    spend: NO_SPEND,
+    startedAtMs,
+    warned: false,
+    recent: [],
+    repeats: 0,
+    stumbles: 0,
+    waits: 0,
+  };
+}
+
+/** The orchestrator waits for its agents for longer than the short cache lives. */
+export function cacheTtlOf({ phase }: Pick<RolePlan, 'phase'>): CacheTtl {
+  return phase === 'orchestrate' ? '1h' : '5m';
+}
+
+/** An estimate of the next call's input. */
+export function inputTokens({ turns, tokens, results, notes }: Conversation, role: RolePlan): number {
+  const unsent = bytesOf([...results.flatMap(({ passages }) => passages), ...notes]);
+  return (turns === 0 ? estimateTokens(role.fixedBytes) : tokens) + estimateTokens(unsent);
+}
+
+/** True while there is still room to ask for a summary, but not for much more. */
+export function needsSummary(conversation: Conversation, role: RolePlan): boolean {
+  const limit = Math.min(MAX_USEFUL_TOKENS, role.contextTokens * 0.9 - replyTokens(role));
+  return conversation.turns >= 2 && inputTokens(conversation, role) > limit;
+}
+
+/** Thinking blocks are bound to all that came before them, so a conversation is never shortened: it starts afresh. */
+export function startAfresh(conversation: Conversation, summary?: StoredText): void {
+  const lastSteps = conversation.recent.map(({ label }) => `- ${label}`).join('\n');
+  conversation.notes = [
+    ...conversation.opening,
+    'You have been at this for a while, and your context was cleared to make room. Your files are as you left them.',
+    summary
+      ? { ...summary, tag: 'your-summary' }
+      : `There was no room for a summary. Your last steps were:\n${lastSteps}`,
+  ];
+  Object.assign(conversation, { turns: 0, tokens: 0, results: [], warned: false });
+}
+
+/** Counts a reply of no use. Returns false once the model has had its chances. */
+export function stumble(conversation: Conversation, nudge?: string): boolean {
+  if (nudge) conversation.notes.push(nudge);
+  return ++conversation.stumbles < MAX_STUMBLES;
+}
+
+/** Notes what a step did and what came of it. Returns false if the model is going round in circles despite a nudge. */
+export function recordStep(conversation: Conversation, calls: ToolCall[], outcome: string): boolean {
+  const fingerprint = `${calls.map((call) => call.fingerprint).join()} ${outcome}`;
+  const repeated = conversation.recent.some((step) => step.fingerprint === fingerprint);
+  conversation.repeats = repeated ? conversation.repeats + 1 : 0;
+  conversation.stumbles = 0;
+  conversation.recent = [...conversation.recent, { label: calls[0]?.label ?? '', fingerprint }].slice(-RECENT_STEPS);
+  if (conversation.repeats === REPEATS_BEFORE_NUDGE) {
+    conversation.notes.push(
+      'You are repeating the same calls with the same results. Do something else or finish, or you will be stopped.',
+    );
+  }
+  return conversation.repeats < REPEATS_BEFORE_CUT;
+}
+
+export interface Room {
+  steps: number;
+  timeMs: number;
+  usd: number;
+}
+
+/** A warning once a limit is near enough that only a few more steps fit. `callUsd` is what the next call reserves at least. */
+export function warningFor(
+  left: Room,
+  { steps, spend }: Conversation,
+  elapsedMs: number,
+  callUsd: number,
+): string | undefined {
+  if (steps === 0) return undefined;
+  if (left.steps <= 2) return `You have ${plural(left.steps, 'step')} left.`;
+  if (left.timeMs < Math.max((3 * elapsedMs) / steps, (elapsedMs + left.timeMs) / 10)) {
+    return `You have ${formatDuration(Math.max(0, left.timeMs))} left.`;
+  }
+  return left.usd < callUsd + (4 * spend.usd) / steps ? `You have ${formatUsd(left.usd)} left.` : undefined;
+}
+
+/** How long to wait for the model API after `waits` failures in a row, unless the server names a time. */
+export function backoffMs(waits: number): number {
+  return Math.min(500 * 2 ** waits, 60_000);
+}

@@ -1,0 +1,88 @@
+import type { Price } from '../budget/money.js';
+import type { BlobHash, CommitHash, TreeHash } from '../common/hashes.js';
+import type { Message, Rule } from '../memory/archive.js';
+import type { ModelChoice, Spec } from './spec.js';
+import type { Stage } from './stages/index.js';
+
+/** The version of everything that Pawl stores. A change that old data cannot follow raises it and migrates. */
+export const FORMAT = 1;
+
+export interface Base {
+  commit: CommitHash;
+  tree: TreeHash;
+}
+
+export interface FrozenVerifier {
+  /** A hash of the stages, their held-out data and the protected files of the base commit. */
+  id: string;
+  /** Each `heldOut` is a blob hash here. */
+  stages: Stage[];
+}
+
+/** Which paths a candidate may not change. */
+export interface Protection {
+  /** What `run` and `verify` print, and what agents are told. A few short lines. */
+  description: string[];
+  /** The rules in full, as `src/verifiers` reads them. */
+  rules: BlobHash;
+}
+
+/** All that it takes to check out, set up and verify a tree of an episode on any host. */
+export interface VerificationConfig {
+  id: string;
+  spec: Spec;
+  base: Base;
+  protection: Protection;
+  verifier: FrozenVerifier;
+  finalCheck?: FrozenVerifier;
+}
+
+/** The part of `VerificationConfig` that a working copy depends on. */
+export type WorkspaceConfig = Pick<VerificationConfig, 'id' | 'spec' | 'base'>;
+
+export interface FrozenModel extends ModelChoice {
+  price: Price;
+  contextTokens: number;
+  maxOutputTokens: number;
+  /** Whether the model takes adaptive thinking and an effort. */
+  adaptive: boolean;
+}
+
+export const PHASES = ['orchestrate', 'explore', 'plan', 'plan-review', 'build', 'review'] as const;
+export type Phase = (typeof PHASES)[number];
+
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  input_schema: { type: 'object'; [keyword: string]: unknown };
+}
+
+export interface McpTarget {
+  server: string;
+  tool: string;
+}
+
+export interface Role {
+  phase: Phase;
+  /** One line, by which the orchestrator chooses among the roles. */
+  description: string;
+  system: string;
+  tools: ToolDefinition[];
+  /** Which of its tools belong to MCP servers, by the name that the model calls. */
+  mcp?: Record<string, McpTarget>;
+  model: FrozenModel;
+}
+
+/** What the first activity fixes for the whole episode. It is stored once and passed by hash. */
+export interface FrozenConfig extends VerificationConfig {
+  format: number;
+  /** The workflow's input as it was given, to tell whether a spec has changed. */
+  input: unknown;
+  /** Where the branch goes: a path or a URL. */
+  destination: string;
+  roles: Record<string, Role>;
+  /** The harness's own briefs: the files of `prompts/briefs`. */
+  briefs: Record<'grace' | 'summarize' | 'veto', string>;
+  /** What it takes over from an earlier episode. */
+  inherited: { rules: Rule[]; messages: Message[] };
+}

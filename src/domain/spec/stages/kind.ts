@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { positiveDuration } from '../../common/duration.js';
+import type { Assurance, Objective } from '../../verification/record.js';
+
+/** What the rest of Pawl needs to know about a stage, whatever its kind. */
+export interface StageTraits {
+  /** A few words for summaries and commit messages. */
+  label: string;
+  /** What agents are told that the stage needs from them, where its command or label would not say enough. */
+  brief?: string;
+  /** `code` runs a module of `src/verifiers`, `graders` asks models, `person` waits for `grade`. */
+  judge: 'code' | 'graders' | 'person';
+  assurance: Assurance;
+  objective?: Objective;
+  /** Whether the score varies between runs. Left out, Pawl finds out by measuring. */
+  noisy?: boolean;
+  /** Commands that judge. The scripts that they name are protected. */
+  judgeCommands?: string[];
+  /** Commands that run the work itself. The scripts that they name are never protected by default. */
+  workCommands?: string[];
+  /** More paths that judge, as globs. They are protected as `protect` is: even inside `editable`. */
+  judgePaths?: string[];
+  /** Files that the stage writes. One that is named here in full, not by a glob, is not protected by default. */
+  workPaths?: string[];
+}
+
+export interface StageKind<Schema extends z.ZodType> {
+  schema: Schema;
+  traits(stage: z.output<Schema>): StageTraits;
+}
+
+export function defineKind<Schema extends z.ZodType>(
+  schema: Schema,
+  traits: (stage: z.output<Schema>) => StageTraits,
+): StageKind<Schema> {
+  return { schema, traits };
+}
+
+export const shellCommand = z.string().trim().min(1).max(20_000);
+export const globs = z.array(z.string().min(1).max(1000)).max(1000);
+export const checkoutGlobs = globs
+  .min(1)
+  .refine(
+    (patterns) => patterns.every((pattern) => !pattern.startsWith('/') && !/(^|[/{,])\.\.($|[/},])/.test(pattern)),
+    'Give paths inside the repository, relative to its root',
+  );
+export const direction = z.enum(['minimize', 'maximize']);
+export const heldOutFolder = z.string().min(1).describe('A folder that only the judge can read.');
+
+/** Fields of every stage that runs code. */
+export const runFields = {
+  timeout: positiveDuration.default('10m').describe('For each command of the stage.'),
+  exclusive: z.boolean().optional().describe('Run with no other command on the machine.'),
+  taskQueue: z.string().min(1).optional().describe('Run on the workers of this task queue.'),
+};

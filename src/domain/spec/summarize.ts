@@ -1,0 +1,56 @@
+import { toMs } from '../common/duration.js';
+import type { BlobHash } from '../common/hashes.js';
+import { jsonBytes, oneLine } from '../common/text.js';
+import type { FrozenConfig, FrozenVerifier, Role } from './config.js';
+import type { ConfigSummary, RolePlan, StagePlan, VerifierPlan } from './config-summary.js';
+import type { Spec } from './spec.js';
+import { type Stage, scoringIndex, traitsOf } from './stages/index.js';
+
+// Apart from config.ts, so that the stages' schemas stay out of the workflows' bundle.
+
+function planStage(stage: Stage): StagePlan {
+  const { label, judge, assurance } = traitsOf(stage);
+  const plan = { kind: stage.kind, label: oneLine(label, 80), judge, assurance };
+  if (stage.kind === 'review') {
+    return { ...plan, panel: { graders: stage.graders, scale: stage.scale, allOrNothing: stage.allOrNothing } };
+  }
+  return 'taskQueue' in stage ? { ...plan, taskQueue: stage.taskQueue } : plan;
+}
+
+export function planVerifier(name: VerifierPlan['name'], { id, stages }: FrozenVerifier, spec: Spec): VerifierPlan {
+  const scoring = scoringIndex(stages);
+  const { objective, noisy, judge } = traitsOf(stages[scoring] as Stage);
+  return {
+    name,
+    id,
+    stages: stages.map(planStage),
+    scoring,
+    objective: objective && { ...objective, margin: Math.max(objective.margin ?? 0, spec.noise.minGain) },
+    noise: { ...spec.noise, noisy: judge === 'code' ? (spec.noise.noisy ?? noisy) : false },
+  };
+}
+
+export function fixedBytesOf({ system, tools }: Role): number {
+  return jsonBytes(system) + jsonBytes(JSON.stringify(tools).replaceAll('"', "'"));
+}
+
+function planRole(role: Role): RolePlan {
+  const { price, contextTokens, maxOutputTokens } = role.model;
+  return { phase: role.phase, price, contextTokens, maxOutputTokens, fixedBytes: fixedBytesOf(role) };
+}
+
+export function summarizeConfig(frozen: FrozenConfig, hash: BlobHash): ConfigSummary {
+  const { spec } = frozen;
+  return {
+    id: frozen.id,
+    frozen: hash,
+    base: frozen.base,
+    verifier: planVerifier('verifier', frozen.verifier, spec),
+    finalCheck: frozen.finalCheck && planVerifier('finalCheck', frozen.finalCheck, spec),
+    review: spec.review,
+    assurance: spec.assurance,
+    candidates: spec.search.candidates,
+    agents: { steps: spec.agents.steps, timeMs: toMs(spec.agents.time), usd: spec.agents.usd },
+    roles: Object.fromEntries(Object.entries(frozen.roles).map(([name, role]) => [name, planRole(role)])),
+  };
+}

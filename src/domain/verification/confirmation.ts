@@ -1,0 +1,151 @@
+import type { TreeHash } from '../common/hashes.js';
+import { plural } from '../common/text.js';
+import type { VerifierPlan } from '../spec/config-summary.js';
+import { estimate, looksBetter, measureAgainst, steadyRuns } from './noise.js';
+import type { Evidence, Objective, StageResult, VerifierRecord } from './record.js';
+import { beats } from './retention.js';
+import { awaitsGrade, ifGraded, type RunStage, recordOf, scoringStage } from './stages.js';
+
+/** Runs the scoring stage again, and remembers a run of the candidate that did not pass. */
+class Sampler {
+  failure?: StageResult;
+
+  constructor(
+    readonly plan: VerifierPlan,
+    readonly record: VerifierRecord,
+    private readonly run: RunStage,
+  ) {}
+
+  async sample(tree: TreeHash = this.record.tree): Promise<number | undefined> {
+    const result = await this.run(this.plan.scoring, tree);
+    if (result.status === 'passed') return result.score;
+    if (tree === this.record.tree) this.failure = result;
+    return undefined;
+  }
+
+  /** The record's own score, and then more, up to `runs` in all. */
+  async samples(runs: number, isEnough = (_: number[]) => false): Promise<number[]> {
+    const scores = this.record.score === undefined ? [] : [this.record.score];
+    for (let run = 1; run < runs && !this.failure && !isEnough(scores); run++) {
+      const score = await this.sample();
+      if (score !== undefined) scores.push(score);
+    }
+    return scores;
+  }
+
+  /** The record with what the further runs found. A tree that passes only some of the time does not pass. */
+  conclude(samples: number[], evidence: Partial<Evidence>): VerifierRecord {
+    const { plan, record, failure } = this;
+    if (failure) {
+      const summary = `It passed once, but not when it was run again. ${failure.summary}`;
+      return recordOf(plan, record.tree, [...record.stages.slice(0, plan.scoring), { ...failure, summary }]);
+    }
+    if (samples.length === 0) return { ...record, evidence: { ...record.evidence, ...evidence } };
+    const { score, interval } = evidence.noisy
+      ? estimate(samples)
+      : { score: this.worst(samples), interval: undefined };
+    const first = record.stages[plan.scoring]?.summary;
+    const summary = evidence.noisy
+      ? `The median of ${plural(samples.length, 'run')}. One run said: ${first}`
+      : record.evidence.summary;
+    return { ...record, score, evidence: { ...record.evidence, summary, samples, interval, ...evidence } };
+  }
+
+  private worst(samples: number[]): number {
+    return this.plan.objective?.direction === 'minimize' ? Math.max(...samples) : Math.min(...samples);
+  }
+}
+
+const differ = (samples: number[]) => new Set(samples).size > 1;
+
+/** Runs a passing tree's scoring stage until there are `runs` scores, which tells whether the score is noisy. */
+export async function repeat(
+  plan: VerifierPlan,
+  record: VerifierRecord,
+  runs: number,
+  run: RunStage,
+  isEnough?: (samples: number[]) => boolean,
+): Promise<VerifierRecord> {
+  if (ifGraded(record).status !== 'passed' || scoringStage(plan).judge !== 'code' || runs < 2) return record;
+  const sampler = new Sampler(plan, record, run);
+  const samples = await sampler.samples(runs, isEnough);
+  return sampler.conclude(samples, plan.objective ? { noisy: plan.noise.noisy ?? differ(samples) } : {});
+}
+
+/** Enough for an interval. More would add little, since every comparison measures the incumbent afresh. */
+const NOISY_PROBE_RUNS = 5;
+
+/** Repeats a first incumbent's run until the episode knows whether the score is noisy. */
+export function probe(
+  plan: VerifierPlan,
+  record: VerifierRecord,
+  run: RunStage,
+  leastRuns = 1,
+): Promise<VerifierRecord> {
+  const { objective, noise } = plan;
+  const runs = objective && noise.noisy !== false ? steadyRuns(noise) : 1;
+  const isClear = (samples: number[]) => samples.length >= NOISY_PROBE_RUNS && (noise.noisy ?? differ(samples));
+  return repeat(plan, record, Math.max(runs, leastRuns), run, isClear);
+}
+
+/** Whether a record could still win. Under noise every new tree that passes could, until it has run beside the incumbent. */
+export function contends(plan: VerifierPlan, record: VerifierRecord, incumbent?: VerifierRecord): boolean {
+  if (awaitsGrade(record) && scoringStage(plan).judge === 'person') return !incumbent || plan.objective !== undefined;
+  const hopeful = ifGraded(record);
+  const isOpen =
+    plan.noise.noisy && plan.objective && incumbent && record.evidence.comparison?.against !== incumbent.tree;
+  return isOpen
+    ? hopeful.status === 'passed' && record.tree !== incumbent.tree
+    : beats(hopeful, incumbent, plan.objective);
+}
+
+async function confirmNoisy(sampler: Sampler, incumbent: VerifierRecord, objective: Objective) {
+  const { plan, record } = sampler;
+  // Timings of two hosts say nothing about each other.
+  const promising =
+    record.stages[plan.scoring]?.host !== incumbent.stages[plan.scoring]?.host ||
+    looksBetter(record.score as number, { score: incumbent.score as number }, objective, plan.noise);
+  const measured = await measureAgainst(
+    (side) => sampler.sample(side === 'candidate' ? record.tree : incumbent.tree),
+    objective,
+    plan.noise,
+    `${incumbent.tree} ${record.tree}`,
+    promising,
+  );
+  const comparison = {
+    against: incumbent.tree,
+    outcome: measured.outcome,
+    incumbentScore: measured.incumbent.length > 0 ? estimate(measured.incumbent).score : (incumbent.score as number),
+    incumbentSamples: measured.incumbent,
+    errorRate: plan.noise.errorRate,
+  };
+  return sampler.conclude(measured.candidate, { noisy: true, comparison });
+}
+
+/**
+ * Measures a contender again, since the run that made it one may have been lucky.
+ * `plan.noise.noisy` is true or false if the spec says so or the episode has found noise, and otherwise undefined.
+ */
+export async function confirm(
+  plan: VerifierPlan,
+  record: VerifierRecord,
+  incumbent: VerifierRecord | undefined,
+  run: RunStage,
+): Promise<VerifierRecord> {
+  const { objective, noise } = plan;
+  if (scoringStage(plan).judge !== 'code') return record;
+  if (!objective || incumbent?.score === undefined) return probe(plan, record, run, 2);
+  if (record.evidence.comparison?.against === incumbent.tree) return record;
+
+  const sampler = new Sampler(plan, record, run);
+  if (noise.noisy) return confirmNoisy(sampler, incumbent, objective);
+
+  const samples = await sampler.samples(2);
+  if (noise.noisy === undefined && differ(samples)) return confirmNoisy(sampler, incumbent, objective);
+  const incumbentScore = incumbent.score;
+  const better = samples.every((score) => looksBetter(score, { score: incumbentScore }, objective, noise));
+  return sampler.conclude(samples, {
+    noisy: false,
+    comparison: { against: incumbent.tree, outcome: better ? 'better' : 'not-better', incumbentScore },
+  });
+}

@@ -1,0 +1,94 @@
+import type { BlobHash, TreeHash } from '../common/hashes.js';
+
+/** Weakest first. */
+export const ASSURANCES = ['self', 'review', 'executable', 'human', 'certificate'] as const;
+export type Assurance = (typeof ASSURANCES)[number];
+
+export type Direction = 'minimize' | 'maximize';
+
+/** What a score means. A verifier without one only passes or fails. */
+export interface Objective {
+  direction: Direction;
+  target?: number;
+  /** A lead of this much or less is a tie. */
+  margin?: number;
+}
+
+/** `passed` means fit to be kept, not finished. `unscored` is no answer at all: it never wins and is never zero. */
+export type RecordStatus = 'passed' | 'failed' | 'unscored';
+
+export interface Case {
+  name: string;
+  passed: boolean;
+  message?: string;
+}
+
+/** What one stage found on one tree. Small enough for a history: the bulk is in blobs. */
+export interface StageResult {
+  kind: string;
+  label: string;
+  status: RecordStatus | 'not-run';
+  score?: number;
+  assurance: Assurance;
+  /** The one thing that passing establishes. */
+  property: string;
+  summary: string;
+  /** The first few cases, failures first. */
+  cases?: Case[];
+  /** A JSON array of every case. */
+  allCases?: BlobHash;
+  /** The part of the log that matters. Agents may read it, so it never comes from a judge with held-out data. */
+  excerpt?: string;
+  /** The log behind `excerpt`. */
+  log?: BlobHash;
+  /** The log of a judge with held-out data: for the user alone. */
+  privateLog?: BlobHash;
+  /** Files that the stage hands to the user, by name. */
+  files?: Record<string, BlobHash>;
+  /** The stage could not do its job, as when its program is missing. On the baseline this is bad input. */
+  broken?: boolean;
+  durationMs?: number;
+  /** The task queue of the host that ran it, when several hosts share the work. */
+  host?: string;
+}
+
+/** A fresh measurement of a candidate against the incumbent. */
+export interface Comparison {
+  against: TreeHash;
+  outcome: 'better' | 'not-better' | 'undecided';
+  /** The incumbent's score in the same runs. */
+  incumbentScore: number;
+  incumbentSamples?: number[];
+  errorRate?: number;
+}
+
+export interface Evidence {
+  summary: string;
+  cases?: Case[];
+  /** Protected paths that the candidate changed. */
+  paths?: string[];
+  /** Every measurement behind the score. A winner's first measurement is not among them. */
+  samples?: number[];
+  interval?: [low: number, high: number];
+  /** Whether repeated runs gave different scores. Absent until the score was measured more than once. */
+  noisy?: boolean;
+  comparison?: Comparison;
+}
+
+/** The harness's finding on one tree. No model writes one. */
+export interface VerifierRecord {
+  status: RecordStatus;
+  score?: number;
+  assurance: Assurance;
+  property: string;
+  tree: TreeHash;
+  /** Only records with the same id are compared. */
+  verifier: { kind: string; id: string };
+  evidence: Evidence;
+  stages: StageResult[];
+}
+
+/** How far `score` is ahead of `other`; negative when it is behind. */
+export function lead(score: number, other: number, direction: Direction): number {
+  return direction === 'maximize' ? score - other : other - score;
+}

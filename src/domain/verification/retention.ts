@@ -1,0 +1,64 @@
+import type { Version } from '../memory/archive.js';
+import { ASSURANCES, type Assurance, lead, type Objective, type VerifierRecord } from './record.js';
+
+/** The end of a record's interval that is least favourable to it, or its score if it has none. */
+function atWorst({ score, evidence }: VerifierRecord, { direction }: Objective): number | undefined {
+  return evidence.interval?.[direction === 'maximize' ? 0 : 1] ?? score;
+}
+
+function atBest({ score, evidence }: VerifierRecord, { direction }: Objective): number | undefined {
+  return evidence.interval?.[direction === 'maximize' ? 1 : 0] ?? score;
+}
+
+/** The ratchet: whether `record` is strictly better than the incumbent's. Every promotion goes through here. */
+export function beats(record: VerifierRecord, incumbent: VerifierRecord | undefined, objective?: Objective): boolean {
+  if (record.status !== 'passed' || (objective && !Number.isFinite(record.score))) return false;
+  if (!incumbent) return true;
+  if (!objective || record.verifier.id !== incumbent.verifier.id || record.tree === incumbent.tree) return false;
+
+  // Side by side, the incumbent was measured afresh, so its older score has no say.
+  const { comparison, noisy } = record.evidence;
+  if (comparison?.against === incumbent.tree) return comparison.outcome === 'better';
+  if ((noisy || incumbent.evidence.noisy) && !record.evidence.interval) return false;
+
+  const ours = atWorst(record, objective);
+  const theirs = atBest(incumbent, objective);
+  return (
+    ours !== undefined && theirs !== undefined && lead(ours, theirs, objective.direction) > (objective.margin ?? 0)
+  );
+}
+
+/** Whether `record` scores higher than `other`, with no claim that the difference is real. */
+export function outscores(record: VerifierRecord, other: VerifierRecord, objective?: Objective): boolean {
+  if (!objective || record.score === undefined || other.score === undefined) return false;
+  return lead(record.score, other.score, objective.direction) > 0;
+}
+
+/** The best approved version that beats the incumbent. Of equals, the first. */
+export function selectWinner(
+  versions: readonly Version[],
+  incumbent: VerifierRecord | undefined,
+  objective?: Objective,
+): Version | undefined {
+  let winner: Version | undefined;
+  for (const version of versions) {
+    if (version.fate !== 'approved' || !beats(version.record, incumbent, objective)) continue;
+    if (!winner || outscores(version.record, winner.record, objective)) winner = version;
+  }
+  return winner;
+}
+
+export function isAtLeast(assurance: Assurance, least: Assurance): boolean {
+  return ASSURANCES.indexOf(assurance) >= ASSURANCES.indexOf(least);
+}
+
+/** Whether the goal is met. A noisy score must reach the target with its whole interval. */
+export function accepts(record: VerifierRecord, objective: Objective | undefined, least: Assurance): boolean {
+  if (record.status !== 'passed' || record.stages.some((stage) => stage.status !== 'passed')) return false;
+  if (!isAtLeast(record.assurance, least)) return false;
+  if (!objective) return true;
+  const score = atWorst(record, objective);
+  return (
+    score !== undefined && objective.target !== undefined && lead(score, objective.target, objective.direction) >= 0
+  );
+}

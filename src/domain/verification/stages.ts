@@ -1,0 +1,78 @@
+import type { TreeHash } from '../common/hashes.js';
+import type { StagePlan, VerifierPlan } from '../spec/config-summary.js';
+import type { StageResult, VerifierRecord } from './record.js';
+import { isAtLeast } from './retention.js';
+
+/** Runs one stage once. The verify workflow supplies activities and graders; `pawl verify` runs stages in place. */
+export type RunStage = (index: number, tree: TreeHash) => Promise<StageResult>;
+
+export function stageResult(
+  { kind, label, assurance }: StagePlan,
+  status: StageResult['status'],
+  summary: string,
+  property = 'Nothing was established.',
+): StageResult {
+  return { kind, label, status, assurance, property, summary };
+}
+
+export function scoringStage(plan: VerifierPlan): StagePlan {
+  return plan.stages[plan.scoring] as StagePlan;
+}
+
+/** The record of a tree, given the results of its stages up to the first that did not pass. */
+export function recordOf(plan: VerifierPlan, tree: TreeHash, results: StageResult[]): VerifierRecord {
+  const stages = plan.stages.map(
+    (stage, index) => results[index] ?? stageResult(stage, 'not-run', 'An earlier stage did not pass.'),
+  );
+  const scoring = stages[plan.scoring] as StageResult;
+  const failed = stages.find((stage) => stage.status === 'failed' || stage.status === 'unscored');
+  const skipped = stages.find((stage) => stage.status === 'not-run');
+  const deciding = failed ?? skipped ?? scoring;
+  const person = stages.find((stage) => stage.kind === 'human' && stage.status === 'passed');
+  return {
+    status: deciding.status === 'not-run' ? 'unscored' : deciding.status,
+    score: !failed || failed === scoring ? scoring.score : undefined,
+    assurance: person && !isAtLeast(scoring.assurance, person.assurance) ? person.assurance : scoring.assurance,
+    property: (failed ?? scoring).property,
+    tree,
+    verifier: { kind: scoring.kind, id: plan.id },
+    evidence: { summary: deciding.summary, cases: (failed ?? scoring).cases },
+    stages,
+  };
+}
+
+/** The record of a tree that failed before any stage ran, as by changing a protected path. */
+export function refusedRecord(
+  plan: VerifierPlan,
+  tree: TreeHash,
+  { summary, paths }: { summary: string; paths: string[] },
+): VerifierRecord {
+  const stages = plan.stages.map((stage) => stageResult(stage, 'not-run', 'The tree was refused.'));
+  return { ...recordOf(plan, tree, stages), status: 'failed', evidence: { summary, paths } };
+}
+
+/** Runs the stages in order, up to the first that fails. A stage that cannot be run here does not stop the others. */
+export async function runStages(plan: VerifierPlan, tree: TreeHash, run: RunStage): Promise<VerifierRecord> {
+  const results: StageResult[] = [];
+  for (const index of plan.stages.keys()) {
+    const result = await run(index, tree);
+    results.push(result);
+    if (result.status === 'failed' || result.status === 'unscored') break;
+  }
+  return recordOf(plan, tree, results);
+}
+
+/** Whether only a person's grade is missing. */
+export function awaitsGrade({ stages }: VerifierRecord): boolean {
+  const last = stages.at(-1);
+  return (
+    last?.kind === 'human' &&
+    last.status === 'not-run' &&
+    stages.slice(0, -1).every(({ status }) => status === 'passed')
+  );
+}
+
+/** The record as it would be if the person passed it. */
+export function ifGraded(record: VerifierRecord): VerifierRecord {
+  return awaitsGrade(record) && record.status === 'unscored' ? { ...record, status: 'passed' } : record;
+}

@@ -1,0 +1,159 @@
+import { readFile, stat } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import type { CommitHash, TreeHash } from '../../domain/common/hashes.js';
+import { checked } from './bare.js';
+import { writeBundle } from './bundle.js';
+import { type LoggedCommit, type NewArchive, type NewCommit, readLog, writeArchive, writeCommit } from './history.js';
+import type { Objects } from './objects.js';
+import { lineOf } from './run.js';
+import { type Addresses, type PushResult, Transport } from './transport.js';
+import {
+  differences,
+  type Entry,
+  entryAt,
+  filesOf,
+  isFolder,
+  MODE,
+  oidOf,
+  type Placed,
+  raw,
+  readable,
+} from './tree.js';
+
+export interface TreeFile {
+  path: string;
+  /** As git writes it: see `MODE`. */
+  mode: string;
+  oid: string;
+  size: number;
+}
+
+export interface Change {
+  path: string;
+  status: 'added' | 'deleted' | 'modified';
+  /** The new mode; absent for a deleted file. */
+  mode?: string;
+}
+
+const MAX_TEXT_BYTES = 64 * 1024 * 1024;
+
+const hasContent = (entry: Entry | undefined): entry is Entry =>
+  entry !== undefined && !isFolder(entry) && entry.mode !== MODE.submodule;
+
+/** An episode's repository: its base commit, and every tree and commit that it made on any host. */
+export class Repository {
+  private readonly transport: Transport;
+
+  constructor(
+    private readonly objects: Objects,
+    addresses: Addresses,
+  ) {
+    this.transport = new Transport(objects, addresses);
+  }
+
+  get gitDir(): string {
+    return this.objects.gitDir;
+  }
+
+  async listFiles(tree: TreeHash): Promise<TreeFile[]> {
+    const files = filesOf(await this.objects.tree(tree));
+    return files.map(([path, { mode, oid, size }]) => ({ path: readable(path), mode, oid, size }));
+  }
+
+  /** Undefined if there is no such file. Of a symlink, it gives the target's name. */
+  async readFile(tree: TreeHash, path: string): Promise<Buffer | undefined> {
+    const entry = entryAt(await this.objects.tree(tree), raw(path));
+    return hasContent(entry) ? this.objects.git(['cat-file', 'blob', entry.oid]) : undefined;
+  }
+
+  /** A change of mode is `modified`; a renamed file is one `deleted` and one `added`. */
+  async changes(from: TreeHash, to: TreeHash): Promise<Change[]> {
+    return (await this.differences(from, to)).map(({ path, before, after }) => ({
+      path: readable(path),
+      status: before && after ? 'modified' : after ? 'added' : 'deleted',
+      mode: after?.mode,
+    }));
+  }
+
+  /** A patch, with a last line that says so if it was cut. `paths` are files or folders, not patterns. */
+  async diff(from: TreeHash, to: TreeHash, { maxBytes, paths = [] }: { maxBytes: number; paths?: string[] }) {
+    await this.objects.fetch(from, to);
+    const args = [
+      '-c',
+      'core.quotePath=false',
+      '--literal-pathspecs',
+      'diff-tree',
+      '-p',
+      '-M',
+      checked(from),
+      checked(to),
+    ];
+    const patch = await this.objects.git([...args, '--', ...paths], { maxOutputBytes: maxBytes });
+    if (patch.length <= maxBytes) return patch.toString();
+    const note = '\n[The rest of the diff is cut.]\n';
+    return new TextDecoder().decode(patch.subarray(0, Math.max(0, maxBytes - note.length)), { stream: true }) + note;
+  }
+
+  /** Whether agents could read the content of `file`, a file on this host, from the base commit's history. */
+  async inHistory(file: string): Promise<boolean> {
+    const { size } = await stat(file);
+    if (size === 0) return false;
+    const oids = [lineOf(await this.objects.git(['hash-object', '--no-filters', '--', resolve(file)]))];
+    if (size <= MAX_TEXT_BYTES) {
+      // Git may have stored it with other line endings than it has on disk.
+      const text = await readFile(file, 'latin1');
+      for (const ending of ['\n', '\r\n'])
+        oids.push(oidOf('blob', Buffer.from(text.replace(/\r?\n/g, ending), 'latin1')));
+    }
+    const env = { GIT_OBJECT_DIRECTORY: this.objects.baseObjects };
+    return (await this.objects.git(['cat-file', '--batch-check'], { env, input: oids.join('\n') })).includes(' blob ');
+  }
+
+  /** The first file that `to` adds or changes and that has one of `needles` in its content or its path. */
+  async findText(from: TreeHash, to: TreeHash, needles: string[]): Promise<string | undefined> {
+    if (needles.length === 0) return undefined;
+    const changed = await this.differences(from, to);
+    const files = changed.flatMap(({ path, after }): Placed[] => (hasContent(after) ? [[path, after]] : []));
+    for await (const [rawPath, content] of this.objects.contents(files)) {
+      const path = readable(rawPath);
+      if (needles.some((needle) => content.includes(needle) || path.includes(needle))) return path;
+    }
+    return undefined;
+  }
+
+  commit(commit: NewCommit): Promise<CommitHash> {
+    return writeCommit(this.objects, commit);
+  }
+
+  archive(archive: NewArchive): Promise<CommitHash> {
+    return writeArchive(this.objects, archive);
+  }
+
+  log(commit: CommitHash, until?: CommitHash): Promise<LoggedCommit[]> {
+    return readLog(this.objects, commit, until);
+  }
+
+  /** Writes the base and `commits` as a git bundle. In the store, it can be imported as a `repo` with all of them. */
+  async bundle(file: string, commits: CommitHash[]): Promise<void> {
+    await this.objects.fetch(...commits);
+    await writeBundle(this.objects, this.objects.base, commits, file);
+  }
+
+  checkPush(destination: string, branch: string, signal?: AbortSignal): Promise<void> {
+    return this.transport.checkPush(destination, branch, this.objects.base.commit, signal);
+  }
+
+  async push(request: {
+    destination: string;
+    branch: string;
+    commit: CommitHash;
+    signal?: AbortSignal;
+  }): Promise<PushResult> {
+    await this.objects.fetch(request.commit);
+    return this.transport.push(request.destination, request.branch, request.commit, request.signal);
+  }
+
+  private async differences(from: TreeHash, to: TreeHash) {
+    return differences(...(await Promise.all([this.objects.tree(from), this.objects.tree(to)])));
+  }
+}

@@ -1,0 +1,105 @@
+import { existsSync } from 'node:fs';
+import { readFile, realpath } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { BadInput } from '../../domain/common/errors.js';
+import type { CommitHash } from '../../domain/common/hashes.js';
+import type { Base } from '../../domain/spec/config.js';
+import { unlessMissing } from '../system/files.js';
+import { lineOf, orFailure, ProgramFailed, run } from './run.js';
+import { type Settings, settingsIn, userEnv } from './settings.js';
+
+export const SHA_256 = (repo: string) =>
+  new BadInput(
+    `${repo} uses SHA-256 object ids, and Pawl supports only SHA-1. ` +
+      'Copy it into a SHA-1 repository with `git fast-export` and `git fast-import`.',
+  );
+
+/** The user's repository. Pawl only reads it, by commands that run none of their hooks or filters. */
+export class Source {
+  private constructor(
+    /** The top of the checkout; for a bare repository, the repository. */
+    readonly root: string,
+    /** Where the folder that the user named lies in the checkout: empty, or like `packages/a/`. */
+    readonly prefix: string,
+    readonly commonDir: string,
+    readonly hasCheckout: boolean,
+    readonly settings: Settings,
+    private readonly env: NodeJS.ProcessEnv,
+  ) {}
+
+  static async open(folder: string, env: NodeJS.ProcessEnv): Promise<Source> {
+    if (!existsSync(folder))
+      throw new BadInput(`The folder ${folder} does not exist. Set \`repo\` to a git repository.`);
+    const questions = ['--show-object-format', '--is-inside-work-tree', '--git-common-dir', '--show-prefix'];
+    const [answers, settings] = await Promise.all([
+      orFailure(run('git', ['-C', folder, 'rev-parse', ...questions], { env: userEnv(env) })),
+      orFailure(settingsIn(folder, env)),
+    ]);
+    if (answers instanceof ProgramFailed) {
+      throw new BadInput(
+        answers.reason.includes('not a git repository')
+          ? `${folder} is not a git repository. Run \`git init\` there and commit your files, or set \`repo\`.`
+          : `Git cannot open ${folder}:\n${answers.reason}`,
+      );
+    }
+    if (settings instanceof ProgramFailed) throw settings;
+    const [format, inside, common = '', prefix = ''] = answers.toString().split('\n');
+    if (format !== 'sha1') throw SHA_256(folder);
+    const real = await realpath(folder);
+    const commonDir = resolve(real, common);
+    const root = inside === 'true' ? resolve(real, prefix.replace(/[^/]+/g, '..')) : commonDir;
+    return new Source(root, prefix, commonDir, inside === 'true', settings, env);
+  }
+
+  get objects(): string {
+    return join(this.commonDir, 'objects');
+  }
+
+  /** Whether it was cloned with `--filter`, so that it lacks the files of older commits. */
+  get isPartial(): boolean {
+    return this.settings.some(([key]) => /^(remote\..*\.promisor|extensions\.partialclone)$/.test(key));
+  }
+
+  setting(key: string): string | undefined {
+    return this.settings.findLast(([name]) => name === key)?.[1];
+  }
+
+  async shallow(): Promise<CommitHash[]> {
+    return (await unlessMissing(readFile(join(this.commonDir, 'shallow'), 'utf8')))?.match(/\w+/g) ?? [];
+  }
+
+  /** The commit that `ref` names, if it names one. */
+  async find(ref: string): Promise<Base | undefined> {
+    if (/[\n\0]/.test(ref)) return undefined;
+    const input = `${ref}^{commit}\n${ref}^{commit}^{tree}\n`;
+    const output = await orFailure(this.git(['cat-file', '--batch-check=%(objectname)'], [], input));
+    const [, commit, tree] = /^([0-9a-f]{40})\n([0-9a-f]{40})\n$/.exec(String(output)) ?? [];
+    return commit && tree ? { commit, tree } : undefined;
+  }
+
+  async resolve(ref: string): Promise<Base> {
+    const base = await this.find(ref);
+    if (base) return base;
+    throw new BadInput(
+      ref === 'HEAD'
+        ? `${this.root} has no commits on its current branch. Commit your files first: Pawl starts from a commit.`
+        : `${this.root} has no commit ${JSON.stringify(ref)}. Set \`ref\` to a branch, tag or commit that it has.`,
+    );
+  }
+
+  async hasUncommittedWork(): Promise<boolean> {
+    if (!this.hasCheckout) return false;
+    // `git status` passes files through their filters to compare them, so each filter is turned off.
+    const noFilters = this.settings
+      .filter(([key]) => /^filter\..*\.(clean|process|required)$/.test(key))
+      .map(([key]): Settings[number] => [key, '']);
+    const args = ['status', '--porcelain', '--untracked-files=normal', '--ignore-submodules=dirty', '--no-renames'];
+    // The spec is read from the disk, committed or not.
+    const status = await orFailure(this.git([...args, '--', ':(exclude,glob)**/pawl.yaml'], noFilters));
+    return status instanceof ProgramFailed || lineOf(status) !== '';
+  }
+
+  private git(args: string[], settings: Settings, input?: string): Promise<Buffer> {
+    return run('git', ['-C', this.root, ...args], { env: userEnv(this.env, settings), input });
+  }
+}

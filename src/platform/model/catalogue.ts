@@ -1,0 +1,58 @@
+import type { TieredPrices } from '@pydantic/genai-prices';
+import type { Price } from '../../domain/budget/money.js';
+import type { Phase } from '../../domain/spec/config.js';
+import type { ModelChoice, Spec } from '../../domain/spec/spec.js';
+
+export interface Listing {
+  price: Price;
+  contextTokens?: number;
+  /** A prompt of more than `fromTokens` is billed at this higher price throughout. */
+  long?: { fromTokens: number; price: Price };
+}
+
+/** Models that are newer than @pydantic/genai-prices. */
+const CURRENT = new Map<string, Spec['prices'][string]>([
+  ['claude-opus-5-6', { input: 4, output: 20, cacheRead: 0.2 }],
+  ['claude-sonnet-5-6', { input: 2, output: 10, cacheRead: 0.1 }],
+  ['claude-fable-5-2', { input: 8, output: 40, cacheRead: 0.2 }],
+]);
+
+/** The model for a role that the spec leaves open. Exploring is mostly reading, which a cheaper model does well. */
+export function defaultModel(phase: Phase): ModelChoice {
+  return { model: phase === 'explore' ? 'claude-sonnet-5-6' : 'claude-opus-5-6' };
+}
+
+export function completePrice({ input, output, cacheRead, cacheWrite }: Spec['prices'][string]): Price {
+  return {
+    input,
+    output,
+    cacheRead: cacheRead ?? input,
+    cacheWrite: cacheWrite ?? 1.25 * input,
+    cacheWriteHour: Math.max(2 * input, cacheWrite ?? 0),
+  };
+}
+
+/** What is known of one of Anthropic's models without asking a server. */
+export async function findListing(model: string): Promise<Listing | undefined> {
+  const current = CURRENT.get(model);
+  if (current) return { price: completePrice(current), contextTokens: 200_000 };
+
+  const { calcPrice } = await import('@pydantic/genai-prices');
+  const found = calcPrice({}, model, { providerId: 'anthropic' });
+  if (!found) return undefined;
+  const { input_mtok: input, output_mtok: output, cache_read_mtok: read, cache_write_mtok: write } = found.model_price;
+  if (input === undefined || output === undefined) return undefined;
+
+  const priceAt = (pick: (tiered: TieredPrices) => number) => {
+    const rate = (listed: number | TieredPrices) => (typeof listed === 'number' ? listed : pick(listed));
+    const [cacheRead, cacheWrite] = [read, write].map((listed) => listed && rate(listed));
+    return completePrice({ input: rate(input), output: rate(output), cacheRead, cacheWrite });
+  };
+  const fromTokens = typeof input === 'number' ? undefined : input.tiers[0]?.start;
+  const highest = priceAt(({ base, tiers }) => tiers.at(-1)?.price ?? base);
+  return {
+    price: priceAt(({ base }) => base),
+    contextTokens: found.model.context_window,
+    long: fromTokens === undefined ? undefined : { fromTokens, price: highest },
+  };
+}

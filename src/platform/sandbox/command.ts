@@ -1,0 +1,114 @@
+import { constants } from 'node:os';
+import type { Readable, Writable } from 'node:stream';
+import type { Service } from '../../domain/spec/spec.js';
+
+/** Every path is absolute and is the same inside the sandbox as on the host, but for `cwdAs` and `scratch`. */
+export interface Command {
+  /** Run by bash, with nothing on standard input. */
+  script: string;
+  cwd: string;
+  /** Where the script sees `cwd`, so that what `setup` built in one copy works in another. Ignored on macOS. */
+  cwdAs?: string;
+  writable: string[];
+  readable?: string[];
+  /** Files and folders inside `writable` that cannot be changed, removed or moved. */
+  readOnly?: string[];
+  /** Stay unreadable even if they lie in a system folder or a toolchain: the user's checkout, held-out data. */
+  hidden?: string[];
+  /**
+   * A folder outside `writable` that keeps HOME (`home/`, with the toolchains' caches) and /tmp (`tmp/`) from one
+   * command to the next. Without it both start empty and are thrown away.
+   */
+  scratch?: string;
+  env?: Record<string, string>;
+  /** Values that are masked in all output. */
+  secrets?: string[];
+  /** Hosts that may be reached. 'open', or the entry '*', is every public host. The default is none. */
+  network?: string[] | 'open';
+  /** Started first, with the same files and network, and stopped afterwards. */
+  services?: Service[];
+  /** Counts from the start of the script, not while it waits for its turn or its services. */
+  timeoutMs: number;
+  /** No other command runs on this host meanwhile. */
+  exclusive?: boolean;
+  signal?: AbortSignal;
+  /** How much of the output is kept, half from its head and half from its tail. */
+  maxOutputBytes?: number;
+  /** Gets every line of standard output, masked, without its line ending, and cut to MAX_LINE_LENGTH. */
+  onStdoutLine?(line: string): void;
+}
+
+export type Exit =
+  | { kind: 'exited'; code: number }
+  | { kind: 'signalled'; signal: string }
+  | { kind: 'timed-out' }
+  /** The sandbox ended or did not start the script: it passed a limit, or a service did not come up. */
+  | { kind: 'limit'; message: string };
+
+export interface CommandResult {
+  exit: Exit;
+  /** Standard output and standard error together. */
+  output: string;
+  /** Of the script alone. */
+  durationMs: number;
+}
+
+export interface Started {
+  /** Settles once all its processes are dead. Rejects on abort. */
+  ended: Promise<CommandResult>;
+  /** Kills it if it still runs. */
+  stop(): Promise<CommandResult>;
+}
+
+/** The result's `output` holds standard error only. */
+export interface Spawned extends Started {
+  stdin: Writable;
+  stdout: Readable;
+}
+
+/**
+ * Commands that share a loopback and nothing else. It has no way out and one turn on the host, so their `network`
+ * and `exclusive` are not used.
+ */
+export interface Network {
+  start(command: Command): Promise<Started>;
+  run(command: Command): Promise<CommandResult>;
+}
+
+export type Turn = Pick<Command, 'exclusive' | 'signal'>;
+
+export interface Sandbox {
+  /** On abort, kills every process of the command and then rejects with the signal's reason. */
+  run(command: Command): Promise<CommandResult>;
+  /** Whatever still runs on the network when `use` ends is killed. */
+  withNetwork<T>(use: (network: Network) => Promise<T>, turn?: Turn): Promise<T>;
+  /** For a server that idles between requests: it takes no turn on the host. */
+  spawn(command: Command): Promise<Spawned>;
+  /** Kills what still runs. */
+  close(): Promise<void>;
+}
+
+export function succeeded({ exit }: Pick<CommandResult, 'exit'>): boolean {
+  return exit.kind === 'exited' && exit.code === 0;
+}
+
+/** The signal for which a shell reports `code`. */
+export function signalBehind(code: number): string | undefined {
+  return Object.entries(constants.signals).find(([, number]) => number === code - 128)?.[0];
+}
+
+/** Completes "The command ...". */
+export function describeExit(exit: Exit): string {
+  switch (exit.kind) {
+    case 'exited': {
+      const signal = signalBehind(exit.code);
+      return `exited with code ${exit.code}${signal ? ` (a shell's code for ${signal})` : ''}`;
+    }
+    case 'signalled':
+      return `was killed by ${exit.signal}`;
+    case 'timed-out':
+      return 'timed out';
+    case 'limit':
+      return `was stopped: ${exit.message}`;
+  }
+}

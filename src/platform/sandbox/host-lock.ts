@@ -1,0 +1,123 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { unlink } from 'node:fs/promises';
+import { connect, createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BadInput } from '../../domain/common/errors.js';
+
+/** A Unix socket's path has at most 103 bytes on macOS, and a ticket's name takes up to 28 of them. */
+const MAX_FOLDER_BYTES = 75;
+const TICKET_NAME = /^(\d+)-([0-9a-f]+)-(s|x)$/;
+/** The number of a ticket whose owner is still choosing one. */
+const CHOOSING = 0;
+const RETRY_MS = 5;
+
+interface Ticket {
+  number: number;
+  id: string;
+  exclusive: boolean;
+}
+
+/**
+ * A readers-writer lock between all processes of a host, first come first served: Lamport's bakery algorithm on a
+ * folder. A ticket is a listening Unix socket, so the kernel ends it with its owner and wakes whoever waits for it.
+ * (Node has no flock, flock starves writers, and a lock file is either stolen from a slow owner or slow to recover.)
+ */
+export class HostLock {
+  readonly #folder: string;
+
+  constructor(folder: string) {
+    if (Buffer.byteLength(folder) > MAX_FOLDER_BYTES) {
+      throw new BadInput(`PAWL_LOCK_DIR is too long for sockets. Name a folder of at most ${MAX_FOLDER_BYTES} bytes.`);
+    }
+    this.#folder = folder;
+  }
+
+  /** Resolves with the function that releases the lock. */
+  async acquire(exclusive: boolean, signal?: AbortSignal): Promise<() => Promise<void>> {
+    signal?.throwIfAborted();
+    const ticket = { number: CHOOSING, id: randomBytes(7).toString('hex'), exclusive };
+    const close = await this.#publish(ticket);
+    const release = () => {
+      close();
+      return this.#discard(ticket);
+    };
+    try {
+      const choosing = this.#path(ticket);
+      ticket.number = 1 + Math.max(...this.#tickets().map(({ number }) => number));
+      renameSync(choosing, this.#path(ticket));
+      await this.#waitForTurn(ticket, signal);
+      return release;
+    } catch (error) {
+      await release();
+      throw error;
+    }
+  }
+
+  async #publish(ticket: Ticket): Promise<() => void> {
+    // Made each time, because the system cleans /tmp under a long-lived worker. Open to all users, like /tmp itself.
+    if (mkdirSync(this.#folder, { recursive: true })) chmodSync(this.#folder, 0o1777);
+    const waiters = new Set<Socket>();
+    const server = createServer((waiter) => {
+      waiters.add(waiter);
+      waiter.on('error', () => {}).on('close', () => waiters.delete(waiter));
+    });
+    // It gets a ticket's name only once it listens, so a ticket that refuses connections is always a dead one.
+    const draft = join(this.#folder, ticket.id);
+    await once(server.listen({ path: draft, writableAll: true }), 'listening');
+    renameSync(draft, this.#path(ticket));
+    return () => {
+      server.close();
+      for (const waiter of waiters) waiter.destroy();
+    };
+  }
+
+  async #waitForTurn(mine: Ticket, signal?: AbortSignal): Promise<void> {
+    const rivals = () => this.#tickets().filter((other) => other.id !== mine.id && (mine.exclusive || other.exclusive));
+    for (const chooser of rivals().filter(({ number }) => number === CHOOSING)) {
+      while (await this.#visit(chooser, (socket) => socket.destroy())) await sleep(RETRY_MS, undefined, { signal });
+    }
+    const isAhead = ({ number, id }: Ticket) =>
+      number !== CHOOSING && (number < mine.number || (number === mine.number && id < mine.id));
+    for (const ahead of rivals().filter(isAhead)) {
+      while (await this.#visit(ahead, (socket) => once(socket, 'close', { signal }))) signal?.throwIfAborted();
+    }
+  }
+
+  /** Connects to the ticket's owner and stays as long as `stay` does. False if the ticket is gone. */
+  async #visit(ticket: Ticket, stay: (socket: Socket) => unknown): Promise<boolean> {
+    if (!existsSync(this.#path(ticket))) return false;
+    const socket = connect(this.#path(ticket));
+    try {
+      await once(socket, 'connect');
+      await stay(socket);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ECONNREFUSED') {
+        await this.#discard(ticket);
+        return false;
+      }
+      await sleep(RETRY_MS);
+    } finally {
+      socket.destroy();
+    }
+    return true;
+  }
+
+  /** Only tidies: a dead ticket that stays, because it is another user's, blocks nobody. */
+  #discard(ticket: Ticket): Promise<void> {
+    return unlink(this.#path(ticket)).catch(() => {});
+  }
+
+  #tickets(): Ticket[] {
+    return readdirSync(this.#folder).flatMap((name) => {
+      const [, number, id, mode] = TICKET_NAME.exec(name) ?? [];
+      return id ? [{ number: Number(number), id, exclusive: mode === 'x' }] : [];
+    });
+  }
+
+  #path({ number, id, exclusive }: Ticket): string {
+    return join(this.#folder, `${number}-${id}-${exclusive ? 'x' : 's'}`);
+  }
+}

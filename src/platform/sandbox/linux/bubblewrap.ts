@@ -1,0 +1,153 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { BadInput, messageOf } from '../../../domain/common/errors.js';
+import type { Command } from '../command.js';
+import type { Jail, Jailed, JailSettings, Segment, Wiring } from '../jail.js';
+import { makeScratch, type Scratch } from '../scratch.js';
+import { superviseChild, supervisorArguments } from '../supervisor.js';
+import { environmentOf } from '../system.js';
+import { deviceArguments } from './devices.js';
+import { firstProcess, type Loopback, openLoopback } from './loopback.js';
+import { INSIDE, mountArguments, USER_ID, writeStandIns } from './mounts.js';
+import { Pipes } from './pipes.js';
+import { explainFailure, findPrograms, type Programs } from './programs.js';
+import { seccompFilter } from './seccomp.js';
+import { excessOf } from './usage.js';
+
+const [ARGUMENTS_FD, SECCOMP_FD, INFO_FD] = [4, 5, 6];
+
+/**
+ * The supervisor is process 1 of its namespace: no signal from inside reaches it, and the kernel kills all others
+ * before it reports that one's end. So when bubblewrap exits, nothing of the command is left.
+ */
+const ISOLATION = [
+  ...['--unshare-user', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],
+  ...['--as-pid-1', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'],
+  ...['--uid', USER_ID, '--gid', USER_ID, '--hostname', 'localhost'],
+  ...['--seccomp', String(SECCOMP_FD), '--info-fd', String(INFO_FD)],
+];
+
+/**
+ * Linux. Bubblewrap is called directly, because the library's wrapper cannot put several sandboxes on one network or
+ * say which process to watch and kill, and it shows variables' values on a command line.
+ */
+export async function openBubblewrap(settings: JailSettings): Promise<Jail> {
+  const jail = new Bubblewrap(settings, await deviceArguments(join(settings.folder, 'devices')));
+  await jail.check();
+  return jail;
+}
+
+class Bubblewrap implements Jail {
+  readonly #settings: JailSettings;
+  readonly #programs: Programs;
+  readonly #pipes: Pipes;
+  readonly #standIns: string;
+  readonly #devices: string[];
+  readonly #seccomp = seccompFilter();
+
+  constructor(settings: JailSettings, devices: string[]) {
+    this.#devices = devices;
+    this.#settings = settings;
+    this.#programs = findPrograms(settings.env, settings.system().searchPath);
+    this.#pipes = new Pipes(this.#programs.mkfifo, settings.folder);
+    this.#standIns = join(settings.folder, 'stand-ins');
+    writeStandIns(this.#standIns);
+  }
+
+  async check(): Promise<void> {
+    const { folder, system } = this.#settings;
+    const scratch = makeScratch(join(folder, 'check'), system().userHome);
+    try {
+      const jailed = await this.#launch({ script: '', cwd: '/etc', writable: [], timeoutMs: 0 }, scratch, 'merged');
+      jailed.kill();
+      jailed.stdout.destroy();
+      await jailed.exit;
+    } catch (error) {
+      await this.close();
+      throw new BadInput(explainFailure(this.#programs.bwrap, messageOf(error)));
+    }
+  }
+
+  async openSegment({ hosts, shared }: { hosts: string[]; shared: boolean }): Promise<Segment> {
+    const needed = shared || hosts.length > 0;
+    const loopback = needed ? await openLoopback(hosts, this.#programs, this.#settings.env) : undefined;
+    return {
+      launch: (command, scratch, wiring) => this.#launch(command, scratch, wiring, loopback),
+      refused: loopback?.refused ?? new Set(),
+      close: async () => loopback?.close(),
+    };
+  }
+
+  async close(): Promise<void> {
+    this.#pipes.close();
+  }
+
+  async #launch(command: Command, scratch: Scratch, wiring: Wiring, loopback?: Loopback): Promise<Jailed> {
+    const { limits } = this.#settings;
+    const { bwrap, bash } = this.#programs;
+    const options = this.#options(command, scratch, loopback);
+    const [program = bwrap, ...args] = [...(loopback?.enter ?? []), bwrap, '--args', String(ARGUMENTS_FD), '--', bash];
+    const stdout = this.#pipes.take();
+    const stderr = wiring === 'merged' ? undefined : this.#pipes.take();
+    const stdin = wiring === 'duplex' ? 'pipe' : 'ignore';
+    // Detached, so that Ctrl-C reaches only the worker, which decides what it means.
+    const child = spawn(program, [...args, ...supervisorArguments(command.script, limits)], {
+      env: {},
+      cwd: '/',
+      detached: true,
+      stdio: [stdin, stdout.writeFd, (stderr ?? stdout).writeFd, 'pipe', 'pipe', 'pipe', 'pipe'],
+    });
+    for (const pipe of [stdout, stderr]) if (pipe) closeSync(pipe.writeFd);
+    await once(child, 'spawn');
+    const socket = (fd: number) => (child.stdio[fd] as Duplex).on('error', () => {});
+    socket(ARGUMENTS_FD).end(options);
+    socket(SECCOMP_FD).end(this.#seccomp);
+
+    const { ready, exit, begin } = superviseChild(child, limits);
+    const [isReady, pid] = await Promise.all([ready, firstProcess(socket(INFO_FD)).catch(() => undefined)]);
+    if (!isReady || pid === undefined) {
+      if (stderr) stdout.reader.destroy();
+      throw new Error((await text((stderr ?? stdout).reader)).trim() || 'Bubblewrap ended without a message.');
+    }
+    /** Only while bubblewrap lives is `pid` sure to be its child. */
+    const withProcess = (act: () => void) => {
+      try {
+        if (child.exitCode === null && child.signalCode === null) act();
+      } catch {
+        // It has just ended.
+      }
+    };
+    // If the host runs out of memory between two looks at the command, the kernel picks it and not the worker.
+    withProcess(() => writeFileSync(`/proc/${pid}/oom_score_adj`, '1000'));
+    return {
+      stdin: child.stdin,
+      stdout: stdout.reader,
+      stderr: stderr?.reader ?? null,
+      begin,
+      kill: () => withProcess(() => process.kill(pid, 'SIGKILL')),
+      exit,
+      excess: () => excessOf(pid, limits),
+    };
+  }
+
+  /** Sent through a socket: the command's variables neither show in `ps` nor affect bubblewrap itself. */
+  #options(command: Command, scratch: Scratch, loopback?: Loopback): string {
+    const system = this.#settings.system();
+    const env = { ...environmentOf(system, INSIDE), ...loopback?.variables, ...command.env };
+    const options = [
+      ...ISOLATION,
+      ...(loopback ? [] : ['--unshare-net']),
+      ...mountArguments(command, { scratch, system, standIns: this.#standIns, devices: this.#devices }),
+      ...Object.entries(env).flatMap(([name, value]) => ['--setenv', name, value]),
+    ];
+    // NUL ends an option, so what follows one inside a value would be read as options.
+    if (options.some((option) => option.includes('\0'))) {
+      throw new BadInput('A variable or path for the sandbox contains a NUL character. Take it out.');
+    }
+    return `${options.join('\0')}\0`;
+  }
+}

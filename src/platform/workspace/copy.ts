@@ -1,0 +1,62 @@
+import { isAbsolute } from 'node:path';
+import type { Spec } from '../../domain/spec/spec.js';
+import { type Command, type CommandResult, type Sandbox, secretsOf } from '../sandbox/index.js';
+import { layoutOf } from './checkout.js';
+
+/** Every copy appears here, so that what embeds its own path (a virtual environment, say) works in all of them. */
+const COMMON_PATH = '/pawl/work';
+
+/** `readable` and `env` add to the copy's own; the other fields replace them. */
+export type RunOptions = Partial<Command> & { timeoutMs: number };
+
+export interface Copy {
+  dir: string;
+  /** Where commands see `dir`. */
+  seenAs: string;
+  /** What commands may read besides: the spec's mounts. */
+  readable: string[];
+  run(script: string, options: RunOptions): Promise<CommandResult>;
+  /** With the spec's network, variables, secrets, mounts and services filled in. */
+  command(script: string, options: RunOptions): Command;
+}
+
+export interface Surroundings {
+  sandbox: Sandbox;
+  env: NodeJS.ProcessEnv;
+}
+
+export function variablesOf(spec: Spec, env: NodeJS.ProcessEnv): Record<string, string> {
+  return Object.fromEntries(spec.sandbox.env.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]])));
+}
+
+/** `history` is the folder of objects that the copy's `.git` borrows, if it has one. */
+export function copyAt(
+  slot: string,
+  spec: Spec,
+  { sandbox, env, signal, history }: Surroundings & { signal: AbortSignal; history?: string },
+): Copy {
+  const { dir, scratch } = layoutOf(slot);
+  const { mounts, network } = spec.sandbox;
+  const command = (script: string, options: RunOptions): Command => ({
+    script,
+    cwd: dir,
+    cwdAs: COMMON_PATH,
+    writable: [dir],
+    hidden: isAbsolute(spec.repo) ? [spec.repo] : [],
+    scratch,
+    secrets: secretsOf(spec.sandbox.env, env),
+    network,
+    services: spec.services,
+    ...options,
+    readable: [...mounts, ...(history ? [history] : []), ...(options.readable ?? [])],
+    env: { ...variablesOf(spec, env), ...options.env },
+    signal: options.signal && options.signal !== signal ? AbortSignal.any([signal, options.signal]) : signal,
+  });
+  return {
+    dir,
+    seenAs: process.platform === 'linux' ? COMMON_PATH : dir,
+    readable: mounts,
+    command,
+    run: (script, options) => sandbox.run(command(script, options)),
+  };
+}

@@ -1,0 +1,135 @@
+import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { BadInput } from '../../../src/domain/common/errors.js';
+import { writeFiles } from '../../support/repository.js';
+import { countProcesses, sandboxForFile } from '../../support/sandbox.js';
+
+const box = sandboxForFile({ WORKER_ONLY: 'not-for-commands' });
+/** Runs each script and gives those that succeeded. */
+async function allowed(scripts, options) {
+  const { output } = await box.run(scripts.map((s, i) => `(${s}) >/dev/null 2>&1 && echo ${i}`).join('\n'), options);
+  return output.split('\n').flatMap((line) => (line ? [scripts[line] ?? line] : []));
+}
+
+test('a command changes its working copy and leaves nothing else in it', async () => {
+  const cwd = box.folder({ 'é dir/a': 'a' });
+  expect((await box.run('cat "é dir/a" > b; ls -A', { cwd })).output.split('\n')).toHaveLength(3);
+  expect(readdirSync(cwd).sort()).toEqual(['b', 'é dir']);
+});
+
+test("a command can use the devices, but not change them, even as a root worker's", async () => {
+  const uses = ['echo > /dev/null', 'head -c1 /dev/urandom'];
+  expect(await allowed([...uses, 'chmod a+r /dev/null'])).toEqual(uses);
+});
+
+test('other folders and PAWL_HOME cannot be read, by path or by symlink', async () => {
+  const other = box.folder({ key: 'answer' });
+  writeFiles(box.home, { 'store/key': 'answer' });
+  const cwd = box.folder({ own: 'x', link: { symlink: join(other, 'key') } });
+  const reads = ['cat own', `cat ${other}/key`, 'cat link', `cat /proc/1/root${other}/key`, `ls ${box.home}/store`];
+  expect(await allowed(reads, { cwd })).toEqual(['cat own']);
+});
+
+test('a mount can be read but not changed, and does not show PAWL_HOME or hidden paths inside it', async () => {
+  const data = box.folder({ rows: '1', 'checkout/.env': 'x' });
+  writeFiles(box.home, { 'store/key': 'answer' });
+  const scripts = [`cat ${data}/rows`, `echo > ${data}/rows`, `cat ${data}/checkout/.env`, `ls ${box.home}/store`];
+  const options = { readable: [join(box.home, '..')], hidden: [join(data, 'checkout')] };
+  expect(await allowed(scripts, options)).toEqual([`cat ${data}/rows`]);
+});
+
+test('PAWL_HOME stays hidden inside a hidden folder that the user mounts by name', async () => {
+  writeFiles(box.home, { 'store/key': 'answer' });
+  const parent = join(box.home, '..');
+  const scripts = [`ls ${box.home}`, `ls ${box.home}/store`];
+  expect(await allowed(scripts, { readable: [parent], hidden: [parent] })).toEqual([`ls ${box.home}`]);
+});
+
+test('a mount that is missing is bad input', async () => {
+  await expect(box.run('true', { readable: [join(box.folder(), 'gone')] })).rejects.toThrow(BadInput);
+});
+
+test('only the copy, HOME, the temporary folders and devices are mounted writable', async () => {
+  const cwd = box.folder();
+  const { output } = await box.run(`awk '$4 ~ /^rw/ && $2 !~ /^.dev./ { print $2 }' /proc/mounts`, { cwd });
+  expect(output.trim().split('\n').sort()).toEqual(['/pawl/home', '/tmp', cwd].sort());
+});
+
+test("a command has a clean environment, no privileges, and no sight of the worker's processes", async () => {
+  const { output } = await box.run(
+    'cat /proc/[0-9]*/{environ,cmdline}; grep -E "CapPrm|NoNew" /proc/self/status; id -un',
+    {
+      env: { GIVEN: 'a b\nc' },
+    },
+  );
+  expect(output).toContain('GIVEN=a b\nc\0');
+  expect(output).not.toMatch(/WORKER_ONLY|PAWL_LOCK_DIR|vitest\//);
+  expect(output).toMatch(/CapPrm:\s+0+\nNoNewPrivs:\s+1\npawl\n$/);
+  expect(await allowed(['unshare --help', 'unshare --user true'])).toEqual(['unshare --help']);
+});
+
+test("a variable's value is on no command line of the host", async () => {
+  const seen = [];
+  const onStdoutLine = () => seen.push(countProcesses('value-of-the-token'));
+  await box.run('echo; sleep 0.3; true', { env: { TOKEN: 'value-of-the-token' }, onStdoutLine });
+  expect(seen).toEqual([0]);
+});
+
+describe('HOME and /tmp', () => {
+  const leave = 'echo 1 > ~/cache; echo 2 > $TMPDIR/left';
+
+  test('start empty and are thrown away', async () => {
+    const kept = () => readdirSync(join(box.home, 'sandbox'), { recursive: true }).sort();
+    const before = kept();
+    await box.run(`${leave}; mkdir -p ~/go/a; chmod 555 ~/go`);
+    expect(await allowed(['cat ~/cache', 'cat /tmp/left'])).toEqual([]);
+    expect(kept()).toEqual(before);
+  });
+
+  test('last from one command to the next in a scratch folder', async () => {
+    const scratch = box.folder();
+    await box.run(leave, { scratch });
+    expect((await box.run('cat ~/cache /tmp/left', { scratch })).output).toBe('1\n2\n');
+  });
+});
+
+test('a copy appears at `cwdAs`, under its own path too, and through a symlinked path', async () => {
+  const real = box.folder({ test: 'kept' });
+  const cwd = join(box.folder(), 'link');
+  symlinkSync(real, cwd);
+  const script = `pwd; echo new > ${cwd}/made; (echo > test) 2>/dev/null; cat ${real}/test`;
+  const { output } = await box.run(script, { cwd, cwdAs: '/workspace', readOnly: [join(cwd, 'test')] });
+  expect(output).toBe('/workspace\nkept');
+  expect(readFileSync(join(real, 'made'), 'utf8')).toBe('new\n');
+});
+
+describe('read-only paths', () => {
+  test('cannot be changed, removed, linked or moved away, while their neighbours can', async () => {
+    const cwd = box.folder({ 'a/b/bench.js': 'kept', 'data/rows': 'kept', 'tests/alias': { symlink: '../data/rows' } });
+    const readOnly = ['a/b/bench.js', 'data', 'tests/alias', 'missing'].map((path) => join(cwd, path));
+    const scripts = [
+      ...['echo > a/b/bench.js', 'rm a/b/bench.js', 'ln a/b/bench.js hard', 'mv a/b a/c', 'mv a c'],
+      ...['touch data/new', 'ln -sf x tests/alias', 'touch a/b/new'],
+    ];
+    expect(await allowed(scripts, { cwd, readOnly })).toEqual(['touch a/b/new']);
+  });
+
+  test('that are symlinks out of the copy open nothing', async () => {
+    const other = box.folder({ key: 'answer' });
+    const cwd = box.folder({ tests: { symlink: other } });
+    const readOnly = [join(cwd, 'tests'), join(cwd, 'tests/key')];
+    expect(await allowed(['cat tests/key', `cat ${other}/key`], { cwd, readOnly })).toEqual([]);
+  });
+
+  test('hold when there are more than bubblewrap could mount', async () => {
+    const names = Array.from({ length: 4000 }, (_, index) => `src/p${index % 20}/t${index}`);
+    const cwd = box.folder(Object.fromEntries(names.map((name) => [name, ''])));
+    const readOnly = names.map((name) => join(cwd, name));
+    const { output } = await box.run('for f in src/*/*; do [ -w $f ] && echo $f; done; touch built; ls', {
+      cwd,
+      readOnly,
+    });
+    expect(output).toBe('built\nsrc\n');
+  });
+});

@@ -1,0 +1,151 @@
+import { describe, expect, test } from 'vitest';
+import { call, say } from '../../../src/stand-in/index.js';
+import { useEpisodes } from '../../support/episode.js';
+import { temporaryFolder, writeFiles } from '../../support/repository.js';
+import { build, endRound, gate, play, SCORED, setValue } from '../../support/scripts.js';
+
+const pawl = useEpisodes();
+const fates = (round) => round.versions.map(({ fate }) => fate);
+
+async function runsOf({ id }, verification) {
+  const { events } = await pawl.client.workflow.getHandle(`${id}/${verification}`).fetchHistory();
+  return events.filter((event) => event.activityTaskScheduledEventAttributes?.activityType.name === 'runStage').length;
+}
+
+describe('noise', () => {
+  test('a steady score is found to be so, and costs a winner one confirming run', async () => {
+    const episode = await pawl.run({
+      spec: { noise: {} },
+      script: play([[build({ up: setValue(2), down: setValue(0) })]]),
+    });
+    expect(episode.final.baseline.evidence.noisy).toBe(false);
+    expect(await Promise.all(['up', 'down'].map((name) => runsOf(episode, `round-1/verify-${name}`)))).toEqual([2, 1]);
+  });
+
+  test('a noisy score is found to be so: a real gain is kept on fresh samples, and a change of nothing is not', async () => {
+    const files = {
+      ...SCORED.files,
+      'judge.sh': 'echo "{\\"score\\": $(cat value.txt).$(od -An -N2 -tu2 /dev/urandom | tr -d " ")}"\n',
+    };
+    // At this rate the test fails by bad luck once in ten thousand runs.
+    const spec = { noise: { errorRate: 0.0001 }, budget: { rounds: 2 } };
+    const episode = await pawl.run({
+      files,
+      spec,
+      script: play([[build({ same: 'touch nothing' })], [build({ up: setValue(5) })]]),
+    });
+    const { score, evidence, stages } = episode.final.incumbent.record;
+
+    expect(episode.final.baseline.evidence.noisy).toBe(true);
+    expect(fates(await episode.round(1))).toEqual(['not-better']);
+    expect(evidence.comparison).toMatchObject({ outcome: 'better', against: episode.final.baseline.tree });
+    expect(await runsOf(episode, 'round-2/verify-up')).toBe(
+      1 + evidence.samples.length + evidence.comparison.incumbentSamples.length,
+    );
+    expect([evidence.interval[0] <= score, score <= evidence.interval[1], stages[0].score >= 5]).toEqual([
+      true,
+      true,
+      true,
+    ]);
+  });
+});
+
+describe('a review stage', () => {
+  const grade = (score) => call('verdict', { verdict: 'approve', reason: 'By the rubric.', score });
+  const spec = {
+    review: false,
+    verifier: { kind: 'review', rubric: 'Bigger is clearer.', artifacts: ['value.txt'] },
+    budget: { rounds: 3 },
+  };
+
+  test("graders see the artifact but not the builder's words, and a near tie changes nothing", async () => {
+    const grader = (seen) =>
+      seen.agent.endsWith('3') ? grade(10) : grade(Number(/value.txt:\n(\d+)/.exec(seen.opening)[1]));
+    const script = play([[build({ tie: setValue(2) })], [build({ clear: setValue(6) })]], { grader });
+    const { final, asked } = await pawl.run({ spec, script });
+
+    expect(final.path).toEqual([
+      { round: 0, score: 1 },
+      { round: 2, score: 6 },
+    ]);
+    expect(final.incumbent.record).toMatchObject({ assurance: 'review', verifier: { kind: 'review' } });
+    expect(asked('grader', 2).map(({ tools }) => tools)).toEqual(Array(3).fill(['bash', 'read', 'verdict']));
+    expect(asked('grader', 2)[0].text).not.toMatch(/I ran it|echo 6/);
+    expect(asked('orchestrator', 2)[1].results[0].text).toContain('grader 1: Gave 6. By the rubric.');
+    expect(final.spend.calls).toBe(asked('grader').length + asked('builder').length + asked('orchestrator').length);
+  });
+
+  test('a grader that gives no score leaves the candidate unscored', async () => {
+    const grader = (seen) =>
+      seen.round === 1 && seen.agent.endsWith('2') ? say('10 out of 10') : grade(seen.round * 9);
+    const episode = await pawl.run({
+      spec: { ...spec, budget: { rounds: 1 } },
+      script: play([[build({ up: setValue(2) })]], { grader }),
+    });
+    expect((await episode.round(1)).versions[0].record).toMatchObject({ status: 'unscored' });
+    expect(episode.final.incumbent.round).toBe(0);
+  });
+});
+
+test("a candidate waits for a person's grade while rounds go on, and only then is promoted", async () => {
+  const verifier = [
+    { ...SCORED.spec.verifier, target: 3 },
+    { kind: 'human', ask: 'Is it tasteful?' },
+  ];
+  const script = play([[build({ loud: setValue(9), worse: setValue(0) })], [build({ fine: setValue(3) })]]);
+  const episode = await pawl.start({ spec: { verifier, assurance: 'human', budget: { rounds: 2 } }, script });
+  const waiting = await episode.until(({ state }) => state === 'waiting');
+
+  expect(waiting).toMatchObject({ rounds: 2, incumbent: { round: 0 } });
+  expect(waiting.awaitingGrade).toMatchObject([
+    { candidate: 'r1/loud', ask: 'Is it tasteful?' },
+    { candidate: 'r2/fine' },
+  ]);
+  await pawl.restartWorker();
+  await episode.handle.executeUpdate('grade', { args: [{ candidate: 'r1/loud', passed: false, comment: 'Garish.' }] });
+  await episode.handle.signal('grade', { candidate: 'fine', passed: true });
+
+  expect(await episode.ended()).toMatchObject({
+    stopReason: 'target',
+    incumbent: { record: { status: 'passed', score: 3, assurance: 'human' } },
+  });
+  expect(episode.onBranch('value.txt')).toBe('3');
+});
+
+test("agents never see the final check or a held-out judge's log, and the result shows both scores", async () => {
+  const heldOut = await temporaryFolder();
+  await writeFiles(heldOut, { 'key.txt': 'ANSWER-4711\n' });
+  const files = {
+    ...SCORED.files,
+    'judge.sh': `cat "$PAWL_HELD_OUT/key.txt"; grep -q 7 out.txt && exit 1\n${SCORED.files['judge.sh'].replaceAll('value.txt', 'out.txt')}`,
+    'wombat.sh': 'echo "{\\"score\\": $((100 - $(cat value.txt))), \\"summary\\": \\"on fresh data\\"}"\n',
+  };
+  const verifier = { ...SCORED.spec.verifier, produce: 'cp value.txt out.txt', outputs: ['out.txt'], heldOut };
+  const finalCheck = { kind: 'command', run: 'sh wombat.sh --fresh', direction: 'maximize' };
+  const snoop = [
+    call('recall', { ref: 'r1/failing' }),
+    call('recall', { search: 'answer' }),
+    call('recall', { ref: 'r0' }),
+  ];
+  const script = play([[build({ up: setValue(5), failing: setValue(7) })], snoop]);
+  const { final, requests } = await pawl.run({ files, spec: { verifier, finalCheck, budget: { rounds: 2 } }, script });
+
+  expect(final).toMatchObject({
+    incumbent: { record: { score: 5 } },
+    finalCheck: { baseline: { score: 99 }, result: { score: 95 } },
+  });
+  expect(requests.map(({ text }) => text).join()).not.toMatch(/ANSWER-4711|--fresh|on fresh data/);
+});
+
+test('a final check is shown only for the tree that it checked', async () => {
+  const closing = gate();
+  const script = play([[build({ a: setValue(2) })], [build({ b: setValue(3) })], [() => closing.hold(endRound())]]);
+  const episode = await pawl.run({ spec: { finalCheck: SCORED.spec.verifier }, script });
+  expect(episode.final.finalCheck.result.score).toBe(2);
+
+  await episode.extend({ rounds: 2 });
+  await closing.reached;
+  expect((await episode.status()).finalCheck).toEqual({ baseline: episode.final.finalCheck.baseline });
+  closing.open();
+  expect((await episode.ended()).finalCheck.result.score).toBe(3);
+});
