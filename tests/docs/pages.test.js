@@ -88,6 +88,12 @@ describe.each(PAGES)('%s', (page) => {
   });
 });
 
+test("the README's table lists every page of the manual", () => {
+  const tables = tokensOf('README.md', 'table').map(({ raw }) => raw);
+  const manual = PAGES.filter((page) => page.startsWith('docs/'));
+  expect(manual.filter((page) => !tables.some((table) => table.includes(`(${page})`)))).toEqual([]);
+});
+
 test('these checks notice a wrong key, command, flag, file and heading', async () => {
   await expect(checkYaml('budgte: {usd: 1}')).rejects.toThrow('budget');
   const lines = commandLinesIn('KEY=1 pawl run [--id ID | --nmae N] # or --this\ncd x && pawl walk');
