@@ -6,6 +6,8 @@ import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BadInput } from '../../domain/common/errors.js';
+import { describeProcess } from '../system/describe-process.js';
+import { signalProcess } from '../system/processes.js';
 
 /** A Unix socket's path has at most 103 bytes on macOS, and a ticket's name takes up to 28 of them. */
 const MAX_FOLDER_BYTES = 75;
@@ -20,6 +22,20 @@ interface Ticket {
   exclusive: boolean;
 }
 
+/** An id starts with its owner's pid, because a suspended owner cannot be asked. */
+const ID_WITH_PID = /^([0-9a-f]{6})[0-9a-f]{10}$/;
+const newId = () => process.pid.toString(16).padStart(6, '0') + randomBytes(5).toString('hex');
+
+function ownerOf({ id }: Ticket): number | undefined {
+  const pid = ID_WITH_PID.exec(id)?.[1];
+  return pid === undefined ? undefined : Number.parseInt(pid, 16);
+}
+
+/** By id and not by pid, which a process in another container may share. */
+const ownIds = new Set<string>();
+
+const inOrder = (a: Ticket, b: Ticket) => a.number - b.number || Number(a.id > b.id) - Number(a.id < b.id);
+
 /**
  * A readers-writer lock between all processes of a host, first come first served: Lamport's bakery algorithm on a
  * folder. A ticket is a listening Unix socket, so the kernel ends it with its owner and wakes whoever waits for it.
@@ -27,6 +43,9 @@ interface Ticket {
  */
 export class HostLock {
   readonly #folder: string;
+  /** For each ticket of this lock that waits, the ticket that it waits for now. */
+  readonly #awaited = new Map<Ticket, Ticket>();
+  #described: { id: string; description: Promise<string> } | undefined;
 
   constructor(folder: string) {
     if (Buffer.byteLength(folder) > MAX_FOLDER_BYTES) {
@@ -38,11 +57,13 @@ export class HostLock {
   /** Resolves with the function that releases the lock. */
   async acquire(exclusive: boolean, signal?: AbortSignal): Promise<() => Promise<void>> {
     signal?.throwIfAborted();
-    const ticket = { number: CHOOSING, id: randomBytes(7).toString('hex'), exclusive };
+    const ticket = { number: CHOOSING, id: newId(), exclusive };
     const close = await this.#publish(ticket);
-    const release = () => {
+    ownIds.add(ticket.id);
+    const release = async () => {
       close();
-      return this.#discard(ticket);
+      await this.#discard(ticket);
+      ownIds.delete(ticket.id);
     };
     try {
       const choosing = this.#path(ticket);
@@ -53,7 +74,33 @@ export class HostLock {
     } catch (error) {
       await release();
       throw error;
+    } finally {
+      this.#awaited.delete(ticket);
     }
+  }
+
+  /** Describes the other process for which a ticket of this one waits, and with it all who queue behind that ticket. */
+  async otherHolder(): Promise<string | undefined> {
+    const [awaited] = [...this.#awaited.values()].filter(({ id }) => !ownIds.has(id)).sort(inOrder);
+    if (!awaited) return undefined;
+    const holder = this.#firstOtherUpTo(awaited);
+    const pid = ownerOf(holder);
+    if (pid === undefined) return 'another process';
+    if (this.#described?.id !== holder.id) this.#described = { id: holder.id, description: describeProcess(pid) };
+    return this.#described.description;
+  }
+
+  /**
+   * An exclusive ticket may itself be waiting, and then the holder is further ahead. The pid tells whether that one is
+   * alive: repeated visits would fill a suspended owner's backlog, and macOS then refuses them as if it were dead.
+   */
+  #firstOtherUpTo(awaited: Ticket): Ticket {
+    if (!awaited.exclusive || !existsSync(this.#folder)) return awaited;
+    const isLiveOther = (ticket: Ticket) => {
+      const pid = ownerOf(ticket);
+      return !ownIds.has(ticket.id) && pid !== undefined && signalProcess(pid, 0);
+    };
+    return this.#ticketsAhead(awaited).find(isLiveOther) ?? awaited;
   }
 
   async #publish(ticket: Ticket): Promise<() => void> {
@@ -75,15 +122,24 @@ export class HostLock {
   }
 
   async #waitForTurn(mine: Ticket, signal?: AbortSignal): Promise<void> {
-    const rivals = () => this.#tickets().filter((other) => other.id !== mine.id && (mine.exclusive || other.exclusive));
-    for (const chooser of rivals().filter(({ number }) => number === CHOOSING)) {
+    for (const chooser of this.#rivalsOf(mine).filter(({ number }) => number === CHOOSING)) {
+      this.#awaited.set(mine, chooser);
       while (await this.#visit(chooser, (socket) => socket.destroy())) await sleep(RETRY_MS, undefined, { signal });
     }
-    const isAhead = ({ number, id }: Ticket) =>
-      number !== CHOOSING && (number < mine.number || (number === mine.number && id < mine.id));
-    for (const ahead of rivals().filter(isAhead)) {
+    for (const ahead of this.#ticketsAhead(mine)) {
+      this.#awaited.set(mine, ahead);
       while (await this.#visit(ahead, (socket) => once(socket, 'close', { signal }))) signal?.throwIfAborted();
     }
+  }
+
+  #rivalsOf(ticket: Ticket): Ticket[] {
+    return this.#tickets().filter((other) => other.id !== ticket.id && (ticket.exclusive || other.exclusive));
+  }
+
+  /** The rivals that come before `ticket`, earliest first. */
+  #ticketsAhead(ticket: Ticket): Ticket[] {
+    const isAhead = (other: Ticket) => other.number !== CHOOSING && inOrder(other, ticket) < 0;
+    return this.#rivalsOf(ticket).filter(isAhead).sort(inOrder);
   }
 
   /** Connects to the ticket's owner and stays as long as `stay` does. False if the ticket is gone. */

@@ -3,6 +3,7 @@ import { addAbortListener } from 'node:events';
 import { Semaphore } from 'async-mutex';
 import type { Turn } from './command.js';
 import type { HostLock } from './host-lock.js';
+import { beginLockWait } from './lock-waits.js';
 
 /**
  * Who may run now: first one of this worker's slots, then the host's lock. Nobody holds the lock while waiting for a
@@ -21,15 +22,19 @@ export class Turns {
   async take<T>({ exclusive = false, signal }: Turn, work: () => Promise<T>): Promise<T> {
     signal?.throwIfAborted();
     if (this.#current.getStore()?.open) return work();
-    const freeSlot = await this.#slot(signal);
+    const endWait = beginLockWait(() => this.#lock.otherHolder());
+    let freeSlot: (() => void) | undefined;
     try {
+      freeSlot = await this.#slot(signal);
       const unlock = await this.#lock.acquire(exclusive, signal);
+      endWait();
       return await work().finally(unlock);
     } catch (error) {
       signal?.throwIfAborted();
       throw error;
     } finally {
-      freeSlot();
+      endWait();
+      freeSlot?.();
     }
   }
 

@@ -1,0 +1,85 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+/** A shorter wait is ordinary queueing, and not worth a report. */
+const REPORT_AFTER_MS = 2000;
+const RECHECK_MS = 500;
+
+/** Describes the other process that a wait is due to, if there is one. */
+type FindHolder = () => Promise<string | undefined>;
+
+/** The waits of one piece of work, of which its observer hears as one. */
+class ObservedWaits {
+  readonly #observer: (holder: string | undefined) => void;
+  readonly #holders = new Map<object, string>();
+  #reported: string | undefined;
+  #closed = false;
+
+  constructor(observer: (holder: string | undefined) => void) {
+    this.#observer = observer;
+  }
+
+  set(wait: object, holder: string | undefined): void {
+    if (holder === undefined) this.#holders.delete(wait);
+    else this.#holders.set(wait, holder);
+    const [first] = this.#holders.values();
+    this.#report(first);
+  }
+
+  /** A turn can outlive the work that asked for it, if other callers share its command. */
+  close(): void {
+    this.#report(undefined);
+    this.#closed = true;
+  }
+
+  #report(holder: string | undefined): void {
+    if (this.#closed || holder === this.#reported) return;
+    this.#reported = holder;
+    try {
+      this.#observer(holder);
+    } catch (error) {
+      // Thrown further, it would end the worker from a timer, or lose a lock that was just taken.
+      process.emitWarning(error instanceof Error ? error : String(error));
+    }
+  }
+}
+
+const observed = new AsyncLocalStorage<ObservedWaits[]>();
+
+/**
+ * Runs `work`, and tells `observer` while another process has kept one of its commands from the host's lock for more
+ * than two seconds: who that is, as in `process 1234 (pawl verify)`, again if that changes, and undefined once none is
+ * kept waiting. The observer is never called after the result has settled.
+ */
+export async function observeLockWaits<T>(
+  observer: (holder: string | undefined) => void,
+  work: () => Promise<T>,
+): Promise<T> {
+  const waits = new ObservedWaits(observer);
+  try {
+    return await observed.run([...(observed.getStore() ?? []), waits], work);
+  } finally {
+    waits.close();
+  }
+}
+
+/** Reports a wait to the caller's observers until the returned function is called. */
+export function beginLockWait(findHolder: FindHolder): () => void {
+  const observers = observed.getStore() ?? [];
+  if (observers.length === 0) return () => {};
+  const wait = { over: false };
+  const report = (holder: string | undefined) => {
+    for (const waits of observers) waits.set(wait, holder);
+  };
+  const check = async () => {
+    const holder = await findHolder();
+    if (wait.over) return;
+    report(holder);
+    timer = setTimeout(check, RECHECK_MS);
+  };
+  let timer = setTimeout(check, REPORT_AFTER_MS);
+  return () => {
+    wait.over = true;
+    clearTimeout(timer);
+    report(undefined);
+  };
+}
