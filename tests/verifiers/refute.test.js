@@ -51,7 +51,7 @@ test("a missing or malformed claims file is the candidate's failure, and comes w
   for (const result of [missing, malformed]) {
     expect(result).toMatchObject({
       status: 'failed',
-      excerpt: expect.stringContaining('claim context: for real a, b'),
+      excerpt: expect.stringContaining('claim means: for real a, b'),
     });
     expect(result.broken).toBeFalsy();
   }

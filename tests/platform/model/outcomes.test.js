@@ -7,7 +7,7 @@ import { connect, continued, OPUS, serve } from './support.js';
 const OPENING = [{ role: 'user', content: 'Go.' }];
 const REMOVE = call('bash', { command: 'rm -rf build/cache', timeoutSeconds: 600_000_000 });
 
-async function finalStatusOf(reply, options) {
+async function resultOf(reply, options) {
   const { ask } = await connect({ script: () => reply, ...options });
   return ask();
 }
@@ -41,7 +41,7 @@ describe('replies', () => {
 
   test('tokens spent on compaction are counted', async () => {
     const usage = { inputTokens: 10, outputTokens: 20 };
-    const outcome = await finalStatusOf({
+    const outcome = await resultOf({
       ...say('Done.'),
       usage,
       compaction: { inputTokens: 5000, outputTokens: 300 },
@@ -50,7 +50,7 @@ describe('replies', () => {
   });
 
   test.each([{}, { inputTokens: -5, outputTokens: 'many' }])('a reply that reports %j is not free', async (usage) => {
-    const outcome = await finalStatusOf({ ...say('Done.'), usage });
+    const outcome = await resultOf({ ...say('Done.'), usage });
     expect(promptTokens(outcome.usage)).toBeGreaterThan(0);
     expect(outcome.usage.outputTokens).toBeGreaterThan(0);
   });
@@ -90,7 +90,7 @@ describe('errors', () => {
   });
 
   test('the time to wait is read in each of its forms, and nonsense is ignored', async () => {
-    const delayFor = async (headers) => (await finalStatusOf(fault(429, { headers }))).retryAfterMs;
+    const delayFor = async (headers) => (await resultOf(fault(429, { headers }))).retryAfterMs;
     expect(await delayFor({ 'retry-after': '3600' })).toBe(3_600_000);
     expect(await delayFor({ 'retry-after': '2', 'retry-after-ms': '1500' })).toBe(1500);
     expect(await delayFor({ 'retry-after': new Date(Date.now() + 3_600_000).toUTCString() })).toBeGreaterThan(3e6);
@@ -100,14 +100,14 @@ describe('errors', () => {
   test('a reason is one short line that never holds the key', async () => {
     const key = 'sk-very-secret';
     const message = `Wrong key ${key}\n\u001b[2J${`${key} `.repeat(500)}`;
-    const { reason } = await finalStatusOf(fault(401, { message }), { key });
+    const { reason } = await resultOf(fault(401, { message }), { key });
     expect(reason).toMatch(/^[^\p{Cc}]{1,600}$/u);
     expect(reason).not.toContain('sk-');
   });
 
   test("a proxy's error page is an outage", async () => {
     const { url } = await serve((_request, response) => response.writeHead(502).end('<html>Bad gateway</html>'));
-    expect(await finalStatusOf(undefined, { env: { ANTHROPIC_BASE_URL: url } })).toMatchObject({ kind: 'wait' });
+    expect(await resultOf(undefined, { env: { ANTHROPIC_BASE_URL: url } })).toMatchObject({ kind: 'wait' });
   });
 
   test('a server that is down costs nothing, and the reason says so', async () => {
@@ -138,15 +138,15 @@ describe('streams that do not finish', () => {
   });
 
   test('an error in mid-stream is sorted by its type', async () => {
-    expect((await finalStatusOf({ ...fault('mid-stream'), error: { status: 400 } })).kind).toBe('rejected');
+    expect((await resultOf({ ...fault('mid-stream'), error: { status: 400 } })).kind).toBe('rejected');
   });
 
   test('silence within the limit is not cut off', async () => {
-    expect((await finalStatusOf({ ...LONG, latencyMs: 200, silenceMs: 200 })).stop).toBe('done');
+    expect((await resultOf({ ...LONG, latencyMs: 200, silenceMs: 200 })).stop).toBe('done');
   });
 
   test('a server that never answers is given up on, and may have billed the prompt', async () => {
-    const { kind, usage } = await finalStatusOf(new Promise(() => {}), { providers: silence('200ms') });
+    const { kind, usage } = await resultOf(new Promise(() => {}), { providers: silence('200ms') });
     expect(kind).toBe('wait');
     expect(promptTokens(usage)).toBeGreaterThan(0);
   });

@@ -67,7 +67,7 @@ export async function pairOffOnGrid(db: Database, fields: Field[], tolerance: To
 /** Most wrong numbers show in their column's mean, which costs next to nothing. */
 function meansAreNear(db: Database, fields: Field[], tolerance: Tolerance): Promise<boolean> {
   const values = fields.flatMap(({ near }) => near ?? []);
-  const context = (side: Side) => `(SELECT ${values.map((value) => `avg(${value}) AS ${value}`)} FROM ${side})`;
+  const means = (side: Side) => `(SELECT ${values.map((value) => `avg(${value}) AS ${value}`)} FROM ${side})`;
   const near = values.map((value) => nearSql(`e.${value}`, `a.${value}`, tolerance)).join(' AND ');
-  return exists(db, `${context('expected')} e, ${context('actual')} a WHERE ${near}`);
+  return exists(db, `${means('expected')} e, ${means('actual')} a WHERE ${near}`);
 }
