@@ -1,7 +1,9 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
+import { BadInput } from '../../domain/common/errors.js';
 import type { BlobHash } from '../../domain/common/hashes.js';
 import { keys } from './keys.js';
 import type { Store } from './store.js';
@@ -18,7 +20,21 @@ export async function hashOfFile(file: string): Promise<BlobHash> {
   return `sha256:${hash.digest('hex')}`;
 }
 
-/** Content by its hash. A blob never changes, so parsed JSON is cached: treat what `getJson` returns as read-only. */
+/** A retry would read the same bytes. `what` says what the blob holds, if the reader knows. */
+export class DamagedBlob extends BadInput {
+  constructor(hash: BlobHash, what = 'A stored file') {
+    super(
+      `${what} is damaged: ${keys.blob(hash)} in the store (PAWL_STORE, or else store/ in Pawl's home) does not match ` +
+        'its hash. Copy the original or a backup over that file. Storing the same content again also mends it, as ' +
+        '`pawl run` and `pawl pack` do with the files that a spec names.',
+    );
+  }
+}
+
+/**
+ * Content by its hash. Every read is checked against the hash, and every write replaces what was there, which mends a
+ * damaged blob. Parsed JSON is cached: treat what `getJson` returns as read-only.
+ */
 export class Blobs {
   private readonly parsed = new LRUCache<BlobHash, object>({ maxSize: CACHE_BYTES });
 
@@ -33,6 +49,7 @@ export class Blobs {
   async get(hash: BlobHash): Promise<Buffer> {
     const content = await this.store.get(keys.blob(hash));
     if (!content) throw missing(hash);
+    if (hashOf(content) !== hash) throw new DamagedBlob(hash);
     return content;
   }
 
@@ -58,12 +75,16 @@ export class Blobs {
 
   async upload(file: string): Promise<BlobHash> {
     const hash = await hashOfFile(file);
-    if (!(await this.store.has(keys.blob(hash)))) await this.store.upload(keys.blob(hash), file);
+    await this.store.upload(keys.blob(hash), file);
     return hash;
   }
 
-  async download(hash: BlobHash, file: string): Promise<void> {
+  /** Leaves no file if the blob is damaged. */
+  async download(hash: BlobHash, file: string, what?: string): Promise<void> {
     if (!(await this.store.download(keys.blob(hash), file))) throw missing(hash);
+    if ((await hashOfFile(file)) === hash) return;
+    await rm(file);
+    throw new DamagedBlob(hash, what);
   }
 }
 

@@ -3,6 +3,8 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { expect, test } from 'vitest';
+import { Blobs } from '../../../src/platform/store/blobs.js';
+import { keys } from '../../../src/platform/store/keys.js';
 import { temporaryFolder } from '../../support/repository.js';
 
 /** What every store must do. `open` gives an empty one. */
@@ -75,6 +77,21 @@ export function storeContract(open) {
     expect(await store.list('many')).toEqual(names);
     await store.remove('many');
     expect(await store.list('many')).toEqual([]);
+  });
+
+  test.each(['put', 'upload'])('a damaged blob is refused by its name, and `%s` mends it', async (write) => {
+    const store = await open();
+    const blobs = new Blobs(store);
+    const [source, copy] = ['source', 'copy'].map((name) => join(temporaryFolder(), name));
+    writeFileSync(source, '[1, 2]');
+    const hash = await blobs.upload(source);
+    await store.put(keys.blob(hash), '[1, 3]');
+    const refusal = { name: 'BadInput', message: expect.stringContaining(keys.blob(hash)) };
+    for (const read of ['get', 'getText', 'getJson']) await expect(blobs[read](hash)).rejects.toMatchObject(refusal);
+    await expect(blobs.download(hash, copy)).rejects.toMatchObject(refusal);
+    expect(existsSync(copy)).toBe(false);
+    await blobs[write](write === 'put' ? '[1, 2]' : source);
+    expect(await blobs.getJson(hash)).toEqual([1, 2]);
   });
 
   test('no key leaves the store', async () => {
