@@ -94,7 +94,7 @@ export function masthead(story: Story): Content {
   const opening = firstSentence(goal);
   const [title, rest] = [oneLine(opening, MAX_TITLE_BYTES), oneLine(goal.slice(opening.length), MAX_TITLE_BYTES * 2)];
   const repository = setting?.repo
-    .replace(/\/*(\.git)?\/*$/, '')
+    .replace(/(?<!\/)(\/*\.git)?\/*$/, '')
     .split(/[/:]/)
     .at(-1);
   const terms = facts({

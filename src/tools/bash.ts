@@ -1,6 +1,6 @@
-import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { describeExit, succeeded } from '../platform/sandbox/index.js';
+import { stripEscapeCodes } from '../platform/system/escape-codes.js';
 import { defineTool } from './tool.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -18,7 +18,7 @@ export const bash = defineTool({
   async run({ command, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS }, { copy, maxOutputBytes, signal }) {
     const result = await copy.run(command, { timeoutMs: timeoutSeconds * 1000, maxOutputBytes, signal });
     // Some programs colour their output even without a terminal.
-    const output = stripVTControlCharacters(result.output);
+    const output = stripEscapeCodes(result.output);
     if (succeeded(result)) return { text: output };
     const hint = result.exit.kind === 'timed-out' ? ` after ${timeoutSeconds}s; set timeoutSeconds for longer` : '';
     return { text: `${output}\nThe command ${describeExit(result.exit)}${hint}.`.trimStart(), isError: true };

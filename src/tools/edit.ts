@@ -2,11 +2,15 @@ import { z } from 'zod';
 import { overwrite, readAll, withFile } from './bounds.js';
 import { defineTool, Mistake } from './tool.js';
 
+const MAX_COUNTED = 100;
+
 const withCrlf = (text: string) => text.replace(/\r?\n/g, '\r\n');
 
 function placesOf(content: Buffer, text: string): number[] {
   const places: number[] = [];
-  for (let at = content.indexOf(text); at !== -1; at = content.indexOf(text, at + 1)) places.push(at);
+  for (let at = content.indexOf(text); at !== -1 && places.length <= MAX_COUNTED; at = content.indexOf(text, at + 1)) {
+    places.push(at);
+  }
   return places;
 }
 
@@ -15,7 +19,8 @@ export function replaceOnce(content: Buffer, old: string, replacement: string): 
   const found = content.includes(old) ? old : withCrlf(old);
   const [at, ...others] = placesOf(content, found);
   if (at === undefined) throw new Mistake('`old` was not found; read the file and copy the text exactly.');
-  if (others.length > 0) throw new Mistake(`Matched ${others.length + 1} places; include more surrounding lines.`);
+  const count = others.length < MAX_COUNTED ? others.length + 1 : `more than ${MAX_COUNTED}`;
+  if (others.length > 0) throw new Mistake(`Matched ${count} places; include more surrounding lines.`);
   const lineEnd = content.indexOf('\n', at);
   const isCrlf = content[(lineEnd === -1 ? content.lastIndexOf('\n') : lineEnd) - 1] === 0x0d;
   const start = isCrlf && found.startsWith('\n') ? at - 1 : at;

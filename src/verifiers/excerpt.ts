@@ -1,5 +1,5 @@
-import { stripVTControlCharacters } from 'node:util';
 import { clip, jsonBytes } from '../domain/common/text.js';
+import { stripEscapeCodes } from '../platform/system/escape-codes.js';
 
 const TAIL_BYTES = 800;
 const TROUBLE_BYTES = 1300;
@@ -13,7 +13,7 @@ const SUCCESS = /^\s*(?:ok\b|[✓✔]|--- PASS|=== RUN|# Subtest|PASS\b)|\bPASSE
 
 /** The part of a log that tells what went wrong: its first errors with a few lines each, then its end. About 2 KB. */
 export function excerptOf(log: string): string {
-  const lines = stripVTControlCharacters(log)
+  const lines = stripEscapeCodes(log)
     .split(/[\r\n]+/)
     .map((line) => line.replace(/[^\P{Cc}\t]/gu, '').trimEnd())
     .filter(Boolean);

@@ -2,6 +2,7 @@ import type { FrozenVerifier, VerificationConfig, WorkspaceConfig } from '../dom
 import type { Stage } from '../domain/spec/stages/index.js';
 import { MODE } from '../platform/git/index.js';
 import { hashOf } from '../platform/store/blobs.js';
+import { filterPaths } from '../platform/system/globs.js';
 import type { Copy } from '../platform/workspace/index.js';
 import type { Deps } from './deps.js';
 import { freezeHeldOut } from './held-out.js';
@@ -42,7 +43,8 @@ export async function freezeVerification(
     }
     // The spec's file is left out, so that a new budget or model does not make a new verifier.
     const guard = new Guard(surveyed.rules);
-    const judgeFiles = files.filter(({ path }) => guard.againstChanging(path) && !surveyed.groups.spec.includes(path));
+    const fixed = new Set(filterPaths([...baseFiles.paths], (path) => guard.againstChanging(path) !== undefined));
+    const judgeFiles = files.filter(({ path }) => fixed.has(path) && !surveyed.groups.spec.includes(path));
     // Where a stage runs is no part of what it checks.
     const definition = stages.map((stage) => ({ ...stage, taskQueue: undefined }));
     const identity = [definition, judgeFiles.map(({ path, mode, oid }) => [path, mode, oid]), [...surveyed.manifests]];

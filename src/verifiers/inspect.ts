@@ -5,6 +5,7 @@ import { oneLine } from '../domain/common/text.js';
 import type { VerificationConfig } from '../domain/spec/config.js';
 import { type Change, MODE } from '../platform/git/index.js';
 import { mask, secretsOf } from '../platform/sandbox/index.js';
+import { TooSlow } from '../platform/system/time-limit.js';
 import type { Deps } from './deps.js';
 import { isManifest, settingsOf } from './protection/manifests.js';
 import { Guard, type Rules } from './protection/rules.js';
@@ -64,8 +65,15 @@ export async function inspectTree(
 
   const faults = new Map<string, string>();
   for (const change of await repository.changes(work.base.tree, tree)) {
-    const reason = await against(change);
-    if (reason) faults.set(change.path, reason);
+    try {
+      const reason = await against(change);
+      if (reason) faults.set(change.path, reason);
+    } catch (error) {
+      if (!(error instanceof TooSlow)) throw error;
+      faults.set(change.path, "has a name on which the spec's globs take too long");
+      // Each further name could take as long.
+      break;
+    }
   }
   const leak = secrets.length > 0 ? await repository.findText(work.base.tree, tree, secrets) : undefined;
   if (leak !== undefined) faults.set(leak, 'holds the value of a variable in `sandbox.env`');

@@ -1,7 +1,7 @@
 import { constants, type Stats } from 'node:fs';
-import { access, copyFile, lstat, mkdir, readFile } from 'node:fs/promises';
+import { access, copyFile, lstat, mkdir, readdir, readFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
-import { glob } from 'tinyglobby';
+import { filterPaths, globMatcher, type PathMatcher } from '../platform/system/globs.js';
 import { baseOf, readingsOf } from './globs.js';
 
 /*
@@ -37,16 +37,41 @@ async function sizeOf(dir: string, path: string): Promise<number | undefined> {
 
 /** The regular files that `patterns` name, as paths, folders or globs. Sorted, and relative to `dir`. */
 export async function findFiles(dir: string, patterns: readonly string[]): Promise<string[]> {
-  const found: string[] = [];
-  const globs: string[] = [];
-  for (const pattern of readingsOf(patterns.map(posix.normalize))) {
-    if ((await plainStat(dir, pattern))?.isFile()) found.push(pattern);
-    else if (pattern.startsWith('!') || (await plainStat(dir, baseOf(pattern)))?.isDirectory()) {
-      globs.push(pattern);
-    }
+  const readings = readingsOf(patterns.map((pattern) => posix.normalize(pattern).replace(/\/$/, '')));
+  const isExcluded = matcherWithContents(readings.filter(isNegated).map((pattern) => pattern.slice(1)));
+  const found: string[][] = [];
+  for (const pattern of readings) {
+    if ((await plainStat(dir, pattern))?.isFile()) found.push([pattern]);
+    else if (!isNegated(pattern)) found.push(await filesMatching(dir, pattern, isExcluded));
   }
-  const matched = await glob(globs, { cwd: dir, dot: true, followSymbolicLinks: false });
-  return [...new Set(found.concat(matched))].sort();
+  return [...new Set(found.flat())].sort();
+}
+
+const isNegated = (pattern: string) => /^!(?!\()/.test(pattern);
+
+/** A folder stands for all that is in it, but `out/*` for one level only. */
+function matcherWithContents(globs: string[]): PathMatcher {
+  return globMatcher(globs.flatMap((glob) => (glob.endsWith('*') ? glob : [glob, posix.join(glob, '**')])));
+}
+
+async function filesMatching(dir: string, glob: string, isExcluded: PathMatcher): Promise<string[]> {
+  const base = baseOf(glob);
+  if (!(await plainStat(dir, base))?.isDirectory()) return [];
+  const matches = matcherWithContents([glob]);
+  const depth = glob.includes('**') ? Number.POSITIVE_INFINITY : glob.split('/').length;
+  const mayHoldMatches = (folder: string) => folder.split('/').length < depth || matches(folder);
+  const found: string[][] = [];
+  const folders = [base];
+  for (const folder of folders) {
+    const entries = await readdir(join(dir, folder), { withFileTypes: true }).catch(() => []);
+    const select = (kind: 'isFile' | 'isDirectory', wanted: PathMatcher) => {
+      const paths = entries.filter((entry) => entry[kind]()).map(({ name }) => posix.join(folder, name));
+      return filterPaths(paths, (path) => wanted(path) && !isExcluded(path));
+    };
+    found.push(select('isFile', matches));
+    for (const inner of select('isDirectory', mayHoldMatches)) folders.push(inner);
+  }
+  return found.flat();
 }
 
 /** `problem` is a sentence about the file. */

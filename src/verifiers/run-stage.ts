@@ -6,6 +6,7 @@ import type { Case, StageResult } from '../domain/verification/record.js';
 import { secretsOf } from '../platform/sandbox/index.js';
 import { removeFolder } from '../platform/system/files.js';
 import { makeTemporaryFolder } from '../platform/system/temporary.js';
+import { TooSlow } from '../platform/system/time-limit.js';
 import { type Copy, type RunOptions, SetupFailed } from '../platform/workspace/index.js';
 import type { Deps } from './deps.js';
 import { heldOutFolder } from './held-out.js';
@@ -85,6 +86,9 @@ async function judge(deps: Deps, work: VerificationConfig, run: StageRun, scratc
       privateLog,
     };
   } catch (error) {
+    if (error instanceof TooSlow) {
+      return { status: 'unscored', broken: true, summary: error.message, property: "The stage's results can be read." };
+    }
     if (!(error instanceof SetupFailed)) throw error;
     const summary = 'The candidate changes a manifest, and `setup` fails with that change.';
     return { status: 'failed', summary, property: '`setup` succeeds on the candidate.', log: error.output };

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import { type CommandResult, describeExit, succeeded } from '../platform/sandbox/index.js';
+import { stripEscapeCodes } from '../platform/system/escape-codes.js';
 import type { Finding } from './verifier.js';
 
 /** Holds nothing of the command's output, so agents may see it even if the judge had held-out data. */
@@ -63,5 +63,5 @@ function exitCodeOf({ exit }: CommandResult): number | undefined {
 }
 
 function endOf(result: CommandResult): string {
-  return stripVTControlCharacters(result.output.slice(-2000));
+  return stripEscapeCodes(result.output.slice(-2000));
 }

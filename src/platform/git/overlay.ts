@@ -67,7 +67,10 @@ async function lfsFiles(bare: Bare, files: Placed[], source?: Source): Promise<P
   const regular = files.filter(([, { mode }]) => mode === MODE.file || mode === MODE.executable);
   let usesLfs = false;
   for await (const [, text] of bare.contents(regular.filter(([path]) => /(^|\/)\.gitattributes$/.test(path)))) {
-    usesLfs ||= /^[^#\n]*\sfilter=lfs\b/m.test(text.toString());
+    usesLfs ||= text
+      .toString()
+      .split('\n')
+      .some((line) => /^[^#]*\sfilter=lfs\b/.test(line));
   }
   if (!usesLfs) return [];
 

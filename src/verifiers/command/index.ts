@@ -1,7 +1,7 @@
-import { stripVTControlCharacters } from 'node:util';
 import { toMs } from '../../domain/common/duration.js';
 import { formatScore } from '../../domain/common/text.js';
 import type { StageOf } from '../../domain/spec/stages/index.js';
+import { stripEscapeCodes } from '../../platform/system/escape-codes.js';
 import type { Copy } from '../../platform/workspace/index.js';
 import { produce, produceOutputs } from '../produce.js';
 import { setbackOf } from '../setback.js';
@@ -65,7 +65,7 @@ async function judge(stage: Stage, copy: Copy, { heldOut, earlier }: StageContex
 /** What a terminal would show of a line: no colours, and only the last of what a progress bar drew over. */
 function asShown(line: string): string {
   const text = line.trimEnd();
-  return stripVTControlCharacters(text.slice(text.lastIndexOf('\r') + 1)).trim();
+  return stripEscapeCodes(text.slice(text.lastIndexOf('\r') + 1)).trim();
 }
 
 function joinLogs(...logs: (string | undefined)[]): string {

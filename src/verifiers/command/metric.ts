@@ -1,6 +1,7 @@
 import type { StageOf } from '../../domain/spec/stages/index.js';
 import type { Case } from '../../domain/verification/record.js';
 import { mean, median } from '../../domain/verification/statistics.js';
+import { TooSlow, withTimeLimit } from '../../platform/system/time-limit.js';
 import type { Reading, ScoreReader } from './score-line.js';
 
 type Settings = Pick<StageOf<'command'>, 'unit' | 'combine'> & { metric: string };
@@ -9,6 +10,9 @@ type Combine = NonNullable<Settings['combine']>;
 /** A longer line is data, not a result, and a pattern may take quadratic time on it. */
 const MAX_LINE_LENGTH = 4000;
 const MAX_MATCHES = 100_000;
+const BATCH_LENGTH = 65_536;
+const TOO_SLOW =
+  'printed a line on which `metric` takes too long. Simplify that pattern: repeat no group that itself repeats';
 
 const NANOSECONDS = new Map(
   (
@@ -63,8 +67,27 @@ function quantityOf(text: string, unit: string): number {
 export function metricReader({ metric, unit = 'ms', combine }: Settings, baseline: Case[] = []): ScoreReader {
   const pattern = new RegExp(metric, 'g');
   const values: number[] = [];
+  let batch: string[] = [];
+  let batchLength = 0;
+  let tooSlow = false;
+
+  const valuesIn = (line: string) =>
+    Array.from(line.matchAll(pattern), ([, amount = '', name = '']) => quantityOf(`${amount} ${name}`.trim(), unit));
+
+  function matchBatch(): void {
+    try {
+      for (const value of withTimeLimit(TOO_SLOW, () => batch.flatMap(valuesIn))) values.push(value);
+    } catch (error) {
+      if (!(error instanceof TooSlow)) throw error;
+      tooSlow = true;
+    }
+    batch = [];
+    batchLength = 0;
+  }
 
   function finish(): Reading {
+    matchBatch();
+    if (tooSlow) return { problem: TOO_SLOW };
     const count = values.length;
     if (count === 0) return { problem: 'printed no line that matches `metric`' };
     if (count > MAX_MATCHES) return { problem: `printed more than ${MAX_MATCHES} matches of \`metric\`` };
@@ -88,10 +111,10 @@ export function metricReader({ metric, unit = 'ms', combine }: Settings, baselin
 
   return {
     read(line) {
-      if (line.length > MAX_LINE_LENGTH || values.length > MAX_MATCHES) return;
-      for (const [, amount = '', name = ''] of line.matchAll(pattern)) {
-        values.push(quantityOf(`${amount} ${name}`.trim(), unit));
-      }
+      if (tooSlow || line.length > MAX_LINE_LENGTH || values.length > MAX_MATCHES) return;
+      batch.push(line);
+      batchLength += line.length + 1;
+      if (batchLength >= BATCH_LENGTH) matchBatch();
     },
     finish,
   };

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { messageOf } from '../../domain/common/errors.js';
 import { oneLine } from '../../domain/common/text.js';
 import { MODE, type TreeFile } from '../../platform/git/index.js';
+import { withTimeLimit } from '../../platform/system/time-limit.js';
 import type { StageContext } from '../verifier.js';
 import { listOf } from '../wording.js';
 
@@ -93,7 +94,7 @@ function describe(name: string, texts: Map<string, string>, baseFiles: Set<strin
   const [, front = '', body = ''] = /^---\r?\n(.*?)\r?\n---\r?\n(.*)$/s.exec(texts.get('finding.md') ?? '') ?? [];
   let head: z.output<typeof headSchema>;
   try {
-    head = headSchema.parse(parse(front));
+    head = headSchema.parse(withTimeLimit('It takes too long to read.', () => parse(front)));
   } catch (error) {
     const detail = oneLine(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error), 300);
     throw new Rejection(`${place} must start with YAML front matter that gives \`title\` and \`file\`. ${detail}`);

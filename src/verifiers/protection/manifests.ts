@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { parse as parseIni } from 'ini';
 import { parse as parseToml } from 'smol-toml';
+import { withTimeLimit } from '../../platform/system/time-limit.js';
 
 /** How the judges start: the scripts of package.json that they go through, and the programs that they end in. */
 export interface JudgeEntry {
@@ -91,7 +92,8 @@ export function isManifest(path: string): boolean {
 /** `text` is empty for a manifest that is not there. One that does not parse is a single setting, so it is all fixed. */
 export function settingsOf(path: string, text: string, judges: JudgeEntry): Settings {
   try {
-    const settings = READERS.get(posix.basename(path))?.(text, judges) ?? {};
+    const read = READERS.get(posix.basename(path));
+    const settings = withTimeLimit('The manifest takes too long to read.', () => read?.(text, judges) ?? {});
     return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
   } catch {
     return { 'it does not parse': text };

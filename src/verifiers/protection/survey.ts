@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { BadInput } from '../../domain/common/errors.js';
 import type { Spec } from '../../domain/spec/spec.js';
 import { type Stage, traitsOf } from '../../domain/spec/stages/index.js';
+import { filterPaths } from '../../platform/system/globs.js';
 import { matcherOf } from '../globs.js';
 import { isHook, isTest, settingsMatcher } from './conventions.js';
 import { importRootsOf } from './imports.js';
@@ -55,14 +56,15 @@ export async function survey(spec: Spec, stages: Stage[], base: SurveyedBase): P
   const claim = async (wanted: string[]) => {
     const group = (await withLinkTargets(wanted, base)).filter((path) => !files.has(path));
     const isFree = (path: string) => !isListed(path) && (work.has(path) || isEditable(path));
-    for (const path of group) (isFree(path) ? released : files).add(path);
+    const free = new Set(filterPaths(group, isFree));
+    for (const path of group) (free.has(path) ? released : files).add(path);
     return group.filter((path) => files.has(path));
   };
   const groups: Groups = {
     scripts: await claim([...judges.scripts, ...judges.mentioned]),
     spec: await claim(specFilesOf(spec, paths)),
     settings: await claim(paths.filter((path) => isHook(path) || isSettings(path))),
-    listed: await claim(paths.filter(isListed)),
+    listed: await claim(filterPaths(paths, isListed)),
     tests: await claim(paths.filter(isTest)),
   };
 
@@ -120,7 +122,7 @@ async function withLinkTargets(paths: string[], base: SurveyedBase): Promise<str
 }
 
 function refuseAmbiguity(goal: string, scripts: string[]): void {
-  const words = new Set(goal.split(/[\s`'"(),;:!?]+/).map((word) => word.replace(/^\.\/|\.+$/g, '')));
+  const words = new Set(goal.split(/[\s`'"(),;:!?]+/).map((word) => word.replace(/^\.\/|(?<!\.)\.+$/g, '')));
   const isNamed = (path: string) => {
     const name = posix.basename(path);
     // A bare name such as `check` is also an ordinary word.

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import picomatch from 'picomatch';
+import { filterPaths, globMatcher } from '../../platform/system/globs.js';
 import { isNamedLikeJudge } from './conventions.js';
 import { launchOf } from './launch.js';
 import { packageScriptsOf } from './manifests.js';
@@ -42,8 +42,7 @@ export async function trace(commands: readonly string[], base: BaseFiles): Promi
     const path = posix.join(cwd, word);
     if (base.paths.has(path)) return [path];
     if (!path.includes('*')) return [];
-    const matches = picomatch(path);
-    return paths.filter((file) => matches(file));
+    return filterPaths(paths, globMatcher([path], { dot: false }));
   }
 
   /** A judge's shell script or makefile often runs the work as well. What it runs is `indirect`, and judged by name. */
@@ -98,7 +97,7 @@ export async function trace(commands: readonly string[], base: BaseFiles): Promi
 
   async function followPackage(manifest: string, names: string[], indirect: boolean): Promise<void> {
     const scripts = packageScriptsOf(await base.read(manifest));
-    const wanted = picomatch(names.filter(Boolean).flatMap((name) => [name, `pre${name}`, `post${name}`]));
+    const wanted = globMatcher(names.filter(Boolean).flatMap((name) => [name, `pre${name}`, `post${name}`]));
     for (const [name, script] of Object.entries(scripts)) {
       if (!wanted(name)) continue;
       found.packageScripts.add(name);

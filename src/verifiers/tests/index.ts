@@ -5,6 +5,7 @@ import { toMs } from '../../domain/common/duration.js';
 import { messageOf } from '../../domain/common/errors.js';
 import type { StageOf } from '../../domain/spec/stages/index.js';
 import { removeFolder } from '../../platform/system/files.js';
+import { TooSlow, withTimeLimit } from '../../platform/system/time-limit.js';
 import type { Copy } from '../../platform/workspace/index.js';
 import { findFiles, readPlainFile } from '../plain-files.js';
 import { type Setback, setbackOf } from '../setback.js';
@@ -15,6 +16,7 @@ import { tally } from './tally.js';
 
 type Stage = StageOf<'tests'>;
 
+const MAX_PARSE_MS = 10_000;
 const MAX_REPORT_BYTES = 128 * 2 ** 20;
 
 const HOW_TO_REPORT =
@@ -88,9 +90,12 @@ async function readReports(dir: string, patterns: string[], roots: string[]): Pr
     const report = await readPlainFile(dir, path, bytesLeft);
     if (report.problem !== undefined) return unreadable(`The report ${report.problem}`);
     bytesLeft -= report.content.length;
+    if (report.content.length === 0) continue;
     try {
-      if (report.content.length > 0) reports.push(parseJunit(new TextDecoder().decode(report.content), roots));
+      const parse = () => parseJunit(new TextDecoder().decode(report.content), roots);
+      reports.push(withTimeLimit(`The report ${path} takes too long to read.`, parse, MAX_PARSE_MS));
     } catch (error) {
+      if (error instanceof TooSlow) throw error;
       return unreadable(`The report ${path} is not well-formed XML in UTF-8: ${messageOf(error)}`);
     }
   }

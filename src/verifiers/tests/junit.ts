@@ -1,5 +1,5 @@
-import { stripVTControlCharacters } from 'node:util';
 import { SaxesParser } from 'saxes';
+import { stripEscapeCodes } from '../../platform/system/escape-codes.js';
 
 export interface TestResult {
   name: string;
@@ -62,7 +62,7 @@ export function parseJunit(xml: string, roots: readonly string[] = []): TestResu
     test = undefined;
   });
   // Runners copy what tests print into the report, with characters that XML forbids.
-  parser.write(stripVTControlCharacters(xml).replace(/[^\P{Cc}\t\n\r]|[\ufffe\uffff]/gu, '')).close();
+  parser.write(stripEscapeCodes(xml).replace(/[^\P{Cc}\t\n\r]|[\ufffe\uffff]/gu, '')).close();
   // pytest lists a test twice if its teardown fails as well.
   return results.filter(
     ({ name, message }, index) => !message?.startsWith('failed on teardown') || results[index - 1]?.name !== name,
