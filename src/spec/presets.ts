@@ -1,6 +1,6 @@
-import { readFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
-import { glob } from 'tinyglobby';
+import { existsSync } from 'node:fs';
+import { readdir, readFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { packagePath } from '../paths.js';
@@ -27,7 +27,8 @@ const presetSchema = z.strictObject({
 export type Preset = z.output<typeof presetSchema> & { name: string };
 
 async function presetNames(): Promise<string[]> {
-  return (await glob('*/preset.yaml', { cwd: packagePath('presets') })).map((file) => dirname(file)).sort();
+  const names = await readdir(packagePath('presets'));
+  return names.filter((name) => existsSync(packagePath(`presets/${name}/preset.yaml`))).sort();
 }
 
 export async function listPresets(): Promise<Preset[]> {
@@ -43,7 +44,7 @@ export async function loadPreset(name: string): Promise<Preset> {
 async function readPreset(name: string): Promise<Preset> {
   const folder = packagePath(`presets/${name}`);
   const preset = presetSchema.parse(parse(await readFile(join(folder, 'preset.yaml'), 'utf8')));
-  const files = (await glob('*.md', { cwd: folder })).sort();
+  const files = (await readdir(folder)).filter((file) => /^[^.].*\.md$/.test(file)).sort();
   const roles = Object.fromEntries(files.map((file) => [basename(file, '.md'), join(folder, file)]));
   return { ...preset, name, defaults: { ...preset.defaults, roles } };
 }

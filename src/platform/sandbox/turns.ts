@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { addAbortListener } from 'node:events';
-import { Semaphore } from 'async-mutex';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Turn } from './command.js';
 import type { HostLock } from './host-lock.js';
 import { beginLockWait } from './lock-waits.js';
@@ -10,12 +10,12 @@ import { beginLockWait } from './lock-waits.js';
  * slot, and work inside a turn shares that turn, so no order of calls can deadlock.
  */
 export class Turns {
-  readonly #slots: Semaphore;
+  readonly #slots: LimitFunction;
   readonly #lock: HostLock;
   readonly #current = new AsyncLocalStorage<{ open: boolean }>();
 
   constructor(slots: number, lock: HostLock) {
-    this.#slots = new Semaphore(slots);
+    this.#slots = pLimit(slots);
     this.#lock = lock;
   }
 
@@ -51,11 +51,10 @@ export class Turns {
   #slot(signal?: AbortSignal): Promise<() => void> {
     return new Promise((resolve, reject) => {
       const listener = signal && addAbortListener(signal, () => reject(signal.reason));
-      this.#slots.acquire().then(([, free]) => {
+      void this.#slots(async () => {
         listener?.[Symbol.dispose]();
-        if (signal?.aborted) free();
-        else resolve(free);
-      }, reject);
+        if (!signal?.aborted) await new Promise<void>(resolve);
+      });
     });
   }
 }
