@@ -13,7 +13,7 @@ const MAX_CASES = 10;
 const BEGIN = '<!-- pawl: text between these marks is replaced -->';
 const END = '<!-- /pawl -->';
 
-export interface Evidence {
+export interface PullRequestData {
   status: Status;
   /** Rounds in which the incumbent changed, oldest first. */
   rounds: RoundArchive[];
@@ -89,7 +89,7 @@ function standing({ id, state, stopReason, rounds, budget, spend }: Status): str
 }
 
 /** Most important first. */
-function blocksOf({ status, rounds }: Evidence): string[] {
+function blocksOf({ status, rounds }: PullRequestData): string[] {
   const { id, setting, incumbent } = status;
   return [
     `${standing(status)} ${describeObjective(setting?.objective)}`,
@@ -114,7 +114,7 @@ export function titleOf({ setting }: Status): string {
  * `current` with fresh evidence between Pawl's marks, always within GitHub's limit: a block that does not fit is left
  * out. What people wrote around the marks stays, and a body without them is theirs.
  */
-export function bodyOf(evidence: Evidence, current = `${BEGIN}\n\n${END}`): string {
+export function bodyOf(evidence: PullRequestData, current = `${BEGIN}\n\n${END}`): string {
   const [begin, end] = [current.indexOf(BEGIN), current.lastIndexOf(END)];
   if (begin < 0 || end < begin) return current;
   let body = current.slice(0, begin + BEGIN.length);

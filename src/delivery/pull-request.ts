@@ -1,6 +1,6 @@
 import type { Status } from '../domain/control/status.js';
 import type { FrozenConfig } from '../domain/spec/config.js';
-import { bodyOf, type Evidence, titleOf } from './description.js';
+import { bodyOf, type PullRequestData, titleOf } from './description.js';
 import { type GitHub, statusOf, withGitHub } from './github.js';
 
 type Setting = Pick<FrozenConfig, 'spec' | 'base' | 'destination'>;
@@ -52,7 +52,7 @@ async function baseBranch({ request, repository, defaultBranch }: GitHub, { spec
 export async function updatePullRequest(
   env: NodeJS.ProcessEnv,
   setting: Setting,
-  evidence: Evidence,
+  evidence: PullRequestData,
 ): Promise<string | undefined> {
   const { status } = evidence;
   const known = status.push?.pullRequest;

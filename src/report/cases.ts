@@ -1,8 +1,8 @@
 import { clip, plural } from '../domain/common/text.js';
 import type { Case } from '../domain/verification/record.js';
+import type { ReportData } from './data.js';
 import { html } from './html.js';
-import { fold, linkTo, type Section, table } from './parts.js';
-import type { Story } from './story.js';
+import { fold, linkTo, type ReportSection, table } from './parts.js';
 
 const SHOWN = 30;
 const MAX_ROWS = 2000;
@@ -14,7 +14,7 @@ function mark(result: Case | undefined) {
     : html`<span class="bad" role="img" aria-label="failed" title="${clip(result.message ?? '', 200)}">✕</span>`;
 }
 
-export function cases({ cases: columns, status }: Story): Section | undefined {
+export function cases({ cases: columns, status }: ReportData): ReportSection | undefined {
   if (columns.length === 0) return undefined;
   const results = new Map<string, (Case | undefined)[]>();
   for (const [index, column] of columns.entries()) {

@@ -4,16 +4,16 @@ import type { Objective } from '../domain/verification/record.js';
 import { type Html, visible } from './html.js';
 import { anchorOf, shortScore } from './parts.js';
 import { draw, TONES } from './plot.js';
-import type { Moment, Point, Staircase } from './staircase.js';
+import type { AxisPosition, ScorePoint, ScoreSeries } from './score-series.js';
 
 export interface Axis {
   name: string;
   label: string;
-  x(moment: Moment): number;
+  x(moment: AxisPosition): number;
   tick(value: number): string;
 }
 
-export interface Chart extends Staircase {
+export interface Chart extends ScoreSeries {
   objective?: Objective;
   scale: [low: number, high: number];
   axis: Axis;
@@ -66,8 +66,8 @@ function candidateMarks(chart: Chart): Plot.Markish {
   const strokeWidth = isCrowded(chart) ? 1 : 2;
   // A finger cannot pick one dot from a crowd.
   const pointing = !(isCrowded(chart) && chart.size === 'narrow') && {
-    title: ({ caption }: Point) => visible(caption),
-    href: ({ id, archived }: Point) => (archived ? `#${anchorOf(id)}` : undefined),
+    title: ({ caption }: ScorePoint) => visible(caption),
+    href: ({ id, archived }: ScorePoint) => (archived ? `#${anchorOf(id)}` : undefined),
   };
   const outwards = isFalling(chart) ? { dy: -8 } : { dy: 8, rotate: 180 };
   return TONES.map((tone) => {

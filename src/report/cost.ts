@@ -1,8 +1,8 @@
 import { addSpend, NO_SPEND, promptTokens, type Spend } from '../domain/budget/money.js';
 import { formatUsd } from '../domain/common/text.js';
+import type { ReportData } from './data.js';
 import { type Content, html } from './html.js';
-import { type Section, table } from './parts.js';
-import type { Story } from './story.js';
+import { type ReportSection, table } from './parts.js';
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact' });
 
@@ -10,7 +10,7 @@ export function cacheHitRate(spend: Spend): string {
   return `${Math.round((100 * spend.cacheReadTokens) / (promptTokens(spend) || 1))}%`;
 }
 
-export function cost({ status, rounds }: Story): Section | undefined {
+export function cost({ status, rounds }: ReportData): ReportSection | undefined {
   const total = status.spend;
   if (total.calls === 0) return undefined;
   const byRole = new Map<string, Spend>();

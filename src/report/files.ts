@@ -1,11 +1,11 @@
 import { clip } from '../domain/common/text.js';
+import type { ReportData } from './data.js';
 import { html } from './html.js';
-import { fold, type Section } from './parts.js';
-import type { Story } from './story.js';
+import { fold, type ReportSection } from './parts.js';
 
 const MAX_PREVIEW_BYTES = 64 * 1024;
 
-export function files({ files: handed }: Story): Section | undefined {
+export function files({ files: handed }: ReportData): ReportSection | undefined {
   if (handed.length === 0) return undefined;
   const rows = handed.map(({ name, content }) => {
     // As bytes of no type, so that a browser saves the file and never runs it.

@@ -1,8 +1,8 @@
 import type { Objective, VerifierRecord } from '../domain/verification/record.js';
+import type { ReportData } from './data.js';
 import { type Content, html } from './html.js';
-import { change, facts, fold, type Section, scoreOf, shortScore, table } from './parts.js';
+import { change, facts, fold, type ReportSection, scoreOf, shortScore, table } from './parts.js';
 import { findings } from './record.js';
-import type { Story } from './story.js';
 
 function cell(record: VerifierRecord): Content {
   const { status, score, evidence } = record;
@@ -20,7 +20,7 @@ function row(
   return [name, cell(baseline), result ? cell(result) : none, result && change(baseline, result, objective)];
 }
 
-export function finalCheck({ status, finalObjective }: Story): Section | undefined {
+export function finalCheck({ status, finalObjective }: ReportData): ReportSection | undefined {
   const { baseline, incumbent, finalCheck: check, setting } = status;
   if (!check || !baseline) return undefined;
   const rows = [

@@ -2,28 +2,28 @@ import { createHash } from 'node:crypto';
 import type { Status } from '../domain/control/status.js';
 import { cases } from './cases.js';
 import { cost } from './cost.js';
-import { family } from './family.js';
+import { type ReportSources, readReportData } from './data.js';
 import { files } from './files.js';
 import { finalCheck } from './final-check.js';
+import { header } from './header.js';
 import { Html, html } from './html.js';
-import { masthead } from './masthead.js';
+import { lineageChart } from './lineage-chart.js';
 import { inUtc } from './parts.js';
 import { progress } from './progress.js';
 import { promotions } from './promotions.js';
 import { rounds } from './rounds.js';
 import { rules } from './rules.js';
-import { readStory, type Sources } from './story.js';
 import { STYLE } from './style.js';
 
-const SECTIONS = [progress, finalCheck, family, files, promotions, cases, rules, cost, rounds];
+const SECTIONS = [progress, finalCheck, lineageChart, files, promotions, cases, rules, cost, rounds];
 
 /** No script runs and nothing is fetched, even if some text were to get past the escaping. */
 const POLICY = `default-src 'none'; style-src 'sha256-${createHash('sha256').update(STYLE).digest('base64')}'; base-uri 'none'; form-action 'none'`;
 
 /** The episode as one HTML page that needs no other file. */
-export async function renderReport(status: Status, sources: Sources): Promise<string> {
-  const story = await readStory(status, sources);
-  const sections = SECTIONS.flatMap((section) => section(story) ?? []).map((section) => ({
+export async function renderReport(status: Status, sources: ReportSources): Promise<string> {
+  const report = await readReportData(status, sources);
+  const sections = SECTIONS.flatMap((section) => section(report) ?? []).map((section) => ({
     ...section,
     id: section.title.toLowerCase().replace(' ', '-'),
   }));
@@ -38,7 +38,7 @@ export async function renderReport(status: Status, sources: Sources): Promise<st
       <style>${new Html(STYLE)}</style>
     </head>
     <body>
-      ${masthead(story)}
+      ${header(report)}
       <nav>${sections.map(({ id, title }) => html`<a href="#${id}">${title}</a>`)}</nav>
       <main>${sections.map(
         ({ id, title, note, body }) =>

@@ -1,10 +1,10 @@
-import { type Candidate, wasPromoted } from './story.js';
+import { type ReportedCandidate, wasPromoted } from './data.js';
 
-export interface Place {
-  candidate: Candidate;
+export interface LineageNode {
+  candidate: ReportedCandidate;
   column: number;
   lane: number;
-  parent?: Place;
+  parent?: LineageNode;
   /** Its lane is its own up to here: the column before that of its last child. */
   lastColumn: number;
 }
@@ -13,8 +13,8 @@ export interface Place {
  * Lays the family out like a graph of commits. A column holds one generation of one round. A candidate keeps its lane
  * until its last child has branched off, so lanes stay few however long the episode is, and no two share a spot.
  */
-export function layOut(candidates: Candidate[]): Place[] {
-  const places = new Map<string, Place>();
+export function layOut(candidates: ReportedCandidate[]): LineageNode[] {
+  const places = new Map<string, LineageNode>();
   let [round, first, last] = [0, 0, 0];
   for (const candidate of candidates) {
     if (candidate.round !== round) [round, first] = [candidate.round, last + 1];
@@ -26,7 +26,7 @@ export function layOut(candidates: Candidate[]): Place[] {
   }
 
   // Those that led to a promotion choose first, which keeps the branch on one line.
-  const fruitful = new Set<Place | undefined>();
+  const fruitful = new Set<LineageNode | undefined>();
   for (const place of [...places.values()].reverse()) {
     if (wasPromoted(place.candidate) || fruitful.has(place)) fruitful.add(place).add(place.parent);
   }

@@ -5,7 +5,7 @@ import type { Fate } from '../domain/control/status.js';
 import { lead, type Objective, type VerifierRecord } from '../domain/verification/record.js';
 import { type Content, type Html, html } from './html.js';
 
-export interface Section {
+export interface ReportSection {
   title: string;
   /** One line on how to read it. */
   note?: Content;

@@ -1,12 +1,12 @@
 import { formatScore } from '../domain/common/text.js';
 import { describeObjective } from '../domain/memory/describe.js';
 import { type Axis, drawChart } from './chart.js';
+import type { ReportData } from './data.js';
 import { html } from './html.js';
-import type { Section } from './parts.js';
-import { type Moment, scaleOf, staircaseOf } from './staircase.js';
-import type { Story } from './story.js';
+import type { ReportSection } from './parts.js';
+import { type AxisPosition, scaleOf, scoreSeriesOf } from './score-series.js';
 
-function axesOf({ usedMs }: Moment): Axis[] {
+function axesOf({ usedMs }: AxisPosition): Axis[] {
   const units = [
     ['days', 86_400_000],
     ['hours', 3_600_000],
@@ -20,16 +20,16 @@ function axesOf({ usedMs }: Moment): Axis[] {
   ];
 }
 
-export function progress(story: Story): Section | undefined {
-  const staircase = staircaseOf(story);
-  if (staircase.now.round === 0) return undefined;
-  const { points } = staircase;
-  const objective = story.status.setting?.objective;
-  const [low, high] = scaleOf(staircase, objective);
-  const axes = axesOf(staircase.now);
+export function progress(report: ReportData): ReportSection | undefined {
+  const series = scoreSeriesOf(report);
+  if (series.now.round === 0) return undefined;
+  const { points } = series;
+  const objective = report.status.setting?.objective;
+  const [low, high] = scaleOf(series, objective);
+  const axes = axesOf(series.now);
   const words = { good: 'promoted', plain: 'not kept', warn: 'vetoed, rejected or ungraded', bad: 'failed' };
   const legend = [
-    staircase.steps.some(({ level }) => level !== undefined) && html`<li><i class="line good"></i>incumbent</li>`,
+    series.steps.some(({ level }) => level !== undefined) && html`<li><i class="line good"></i>incumbent</li>`,
     (['good', 'plain', 'warn', 'bad'] as const)
       .filter((tone) => points.some((point) => point.tone === tone))
       .map((tone) => html`<li><i class="${tone}"></i>${words[tone]}</li>`),
@@ -43,7 +43,7 @@ export function progress(story: Story): Section | undefined {
   );
   const panels = axes.map((axis, index) => {
     const charts = (['wide', 'narrow'] as const).map((size) =>
-      drawChart({ ...staircase, objective, scale: [low, high], axis, size }),
+      drawChart({ ...series, objective, scale: [low, high], axis, size }),
     );
     return html`<div class="panel axis-${index}">${charts}</div>`;
   });

@@ -1,7 +1,7 @@
+import type { Promotion, ReportData } from './data.js';
 import { type Content, html } from './html.js';
-import { anchorOf, badge, change, fateOf, fold, latestFirst, type Section, scoreOf } from './parts.js';
-import { account } from './record.js';
-import type { Promotion, Story } from './story.js';
+import { anchorOf, badge, change, fateOf, fold, latestFirst, type ReportSection, scoreOf } from './parts.js';
+import { candidateDetails } from './record.js';
 
 const OPEN_LINES = 60;
 const KINDS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk' };
@@ -31,7 +31,7 @@ function fileDiff(patch: string): Content {
   );
 }
 
-export function promotions({ promotions: all, status }: Story): Section | undefined {
+export function promotions({ promotions: all, status }: ReportData): ReportSection | undefined {
   if (all.length === 0) return undefined;
   const show = ({ candidate, commit, before, diff, isCut }: Promotion) => {
     const { id, record, rejected } = candidate;
@@ -41,7 +41,7 @@ export function promotions({ promotions: all, status }: Story): Section | undefi
     const cut =
       isCut && html`<small>This diff is cut short. <code>git show ${commit.slice(0, 10)}</code> has all of it.</small>`;
     const patches = diff.split(/(?<=^|\n)diff --git /).slice(1);
-    const body = html`<div id="${anchorOf(id)}">${account(candidate, hashes)}${patches.map(fileDiff)}${cut}</div>`;
+    const body = html`<div id="${anchorOf(id)}">${candidateDetails(candidate, hashes)}${patches.map(fileDiff)}${cut}</div>`;
     return fold(summary, body, { open: id === status.incumbent?.candidate, kind: 'row' });
   };
   return {

@@ -1,9 +1,9 @@
 import { clip, clipMiddle, formatScore, plural } from '../domain/common/text.js';
 import { describeStatus } from '../domain/memory/describe.js';
 import type { StageResult, VerifierRecord } from '../domain/verification/record.js';
+import { type ReportedCandidate, wasPromoted } from './data.js';
 import { type Content, html } from './html.js';
 import { badge, facts, fold, linkTo, type Tone } from './parts.js';
-import { type Candidate, wasPromoted } from './story.js';
 
 const MAX_FAILING = 5;
 const MAX_LOG_BYTES = 1500;
@@ -46,7 +46,7 @@ export function findings(record: VerifierRecord): Record<string, Content> {
   };
 }
 
-export function account(candidate: Candidate, more: Record<string, Content> = {}): Content {
+export function candidateDetails(candidate: ReportedCandidate, more: Record<string, Content> = {}): Content {
   const { id, parent, builder, approach, record, verdict, repeats, rejected } = candidate;
   return facts({
     Brief: id !== 'base' && approach,

@@ -1,9 +1,9 @@
 import type { Rule } from '../domain/memory/archive.js';
+import type { ReportData } from './data.js';
 import { html } from './html.js';
-import { badge, latestFirst, linkTo, type Section } from './parts.js';
-import type { Story } from './story.js';
+import { badge, latestFirst, linkTo, type ReportSection } from './parts.js';
 
-export function rules({ rounds, candidates }: Story): Section | undefined {
+export function rules({ rounds, candidates }: ReportData): ReportSection | undefined {
   // An inherited rule carries its round and record in another episode.
   const learned = rounds.flatMap(({ round, learned }) => learned.map((rule) => ({ ...rule, round })));
   if (learned.length === 0) return undefined;

@@ -3,10 +3,10 @@ import { BadInput } from '../domain/common/errors.js';
 import { oneLine } from '../domain/common/text.js';
 
 /** Keys and list indices from the top of a spec down to one value. */
-export type Place = readonly PropertyKey[];
+export type FieldPath = readonly PropertyKey[];
 
 export interface Fault {
-  place: Place;
+  place: FieldPath;
   /** The cause and the fix, in whole sentences. */
   message: string;
 }
@@ -17,7 +17,7 @@ export class SpecError extends BadInput {
   constructor(
     readonly faults: readonly Fault[],
     source = 'The spec',
-    lineOf: (place: Place) => number | undefined = () => undefined,
+    lineOf: (place: FieldPath) => number | undefined = () => undefined,
   ) {
     const lines = faults.slice(0, MAX_LISTED).map(({ place, message }) => {
       const line = lineOf(place);
@@ -30,14 +30,14 @@ export class SpecError extends BadInput {
 }
 
 /** Like `verifier[1].target`. */
-function formatPlace(place: Place): string {
+function formatPlace(place: FieldPath): string {
   return place
     .map((step) => (typeof step === 'number' ? `[${step}]` : `.${oneLine(String(step), 60)}`))
     .join('')
     .replace(/^\./, '');
 }
 
-/** The choice that `word` is most likely a slip for, if any is near enough. */
+/** The choice that `word` is most likely a typo of, if any is near enough. */
 export function nearest(word: string, choices: readonly string[]): string | undefined {
   if (choices.length === 0) return undefined;
   const plain = (text: string) =>

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { plural } from '../domain/common/text.js';
 import { specSchema } from '../domain/spec/spec.js';
 import { stageSchema } from '../domain/spec/stages/index.js';
-import { type Fault, nearest, type Place, suggest } from './faults.js';
+import { type Fault, type FieldPath, nearest, suggest } from './faults.js';
 import { type Fields, isFields, stageSchemaOf, unwrap } from './shorthands.js';
 
 const NOUNS: Record<string, string> = {
@@ -118,7 +118,7 @@ function homeOf(key: string, found: z.core.$ZodType | undefined): string | undef
   return kinds.length > 0 ? 'in a stage under `verifier`' : undefined;
 }
 
-function lookUp(spec: Fields, place: Place): { schema?: z.core.$ZodType; value: unknown } {
+function lookUp(spec: Fields, place: FieldPath): { schema?: z.core.$ZodType; value: unknown } {
   let schema: z.core.$ZodType | undefined = specSchema;
   let value: unknown = spec;
   for (const step of place) {

@@ -1,5 +1,5 @@
 import { isBlobHash } from '../domain/common/hashes.js';
-import type { Place } from './faults.js';
+import type { FieldPath } from './faults.js';
 import { isFields, STAGE_LISTS } from './shorthands.js';
 
 export type PathKind = 'repo' | 'push' | 'heldOut' | 'role' | 'mount';
@@ -7,7 +7,7 @@ export type PathKind = 'repo' | 'push' | 'heldOut' | 'role' | 'mount';
 interface LocalPath {
   path: string;
   kind: PathKind;
-  place: Place;
+  place: FieldPath;
 }
 
 /** As git tells them apart: a URL, or `host:path`, has a colon before any slash. */
@@ -25,7 +25,7 @@ function isLocal(text: string, kind: PathKind): boolean {
 
 /** Every path on this machine that `spec` names, whether it is parsed or still has shorthands. */
 export function localPaths(spec: object): LocalPath[] {
-  const find = (value: unknown, steps: string[], kind: PathKind, place: Place = []): LocalPath[] => {
+  const find = (value: unknown, steps: string[], kind: PathKind, place: FieldPath = []): LocalPath[] => {
     if (Array.isArray(value)) return value.flatMap((item, index) => find(item, steps, kind, [...place, index]));
     const [step, ...rest] = steps;
     if (step === undefined)

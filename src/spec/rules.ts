@@ -3,7 +3,7 @@ import type { Spec } from '../domain/spec/spec.js';
 import { type Stage, scoringIndex, traitsOf } from '../domain/spec/stages/index.js';
 import { isAtLeast } from '../domain/verification/retention.js';
 import { leastPairs } from '../domain/verification/sign-test.js';
-import { type Fault, type Place, suggest } from './faults.js';
+import { type Fault, type FieldPath, suggest } from './faults.js';
 import { isGitUrl, localPaths } from './local-paths.js';
 import type { Preset } from './presets.js';
 import { STAGE_LISTS } from './shorthands.js';
@@ -17,7 +17,7 @@ const WORKER_CREDENTIAL = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|TEMPO
 /** A password in any URL, or a user name in a web one, where it is often a token. */
 const CREDENTIALS_IN_URL = /^(https?:\/\/[^/]*@|[a-z+]+:\/\/[^/@]*:[^/]*@)/i;
 
-const fault = (place: Place, message: string): Fault => ({ place, message });
+const fault = (place: FieldPath, message: string): Fault => ({ place, message });
 
 /** What is wrong between the fields of a spec whose fields are each right. */
 export function* brokenRules(spec: Spec, preset: Preset | undefined): Generator<Fault> {
@@ -102,7 +102,7 @@ function* locationRules(spec: Spec): Generator<Fault> {
 
 function* secretRules(spec: Spec): Generator<Fault> {
   const servers = Object.entries(spec.mcp);
-  type Named = [Place, string | undefined];
+  type Named = [FieldPath, string | undefined];
   const urls: Named[] = [
     ...(['repo', 'push', 'webhook'] as const).map((key): Named => [[key], spec[key]]),
     ...servers.map(([name, { url }]): Named => [['mcp', name, 'url'], url]),

@@ -1,8 +1,8 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
 import { BadInput, messageOf } from '../domain/common/errors.js';
 import { oneLine } from '../domain/common/text.js';
-import type { Place } from './faults.js';
-import { CURLY_QUOTES, firstSlip, MAX_ALIASES, QUOTE } from './yaml-slips.js';
+import type { FieldPath } from './faults.js';
+import { CURLY_QUOTES, firstMistake, MAX_ALIASES, QUOTE } from './yaml-mistakes.js';
 
 const INDENT = 'Indent with spaces, and line up the keys of one section.';
 
@@ -29,14 +29,14 @@ const PASTED: [pattern: RegExp, message: string][] = [
   [/^<{7} /m, 'This is a merge conflict. Keep one side, and remove the markers.'],
 ];
 
-export interface Source {
+export interface ParsedYaml {
   value: unknown;
   /** The line of the value at `place`, or of the nearest section around it that the text has. */
-  lineOf(place: Place): number | undefined;
+  lineOf(place: FieldPath): number | undefined;
 }
 
 /** Reads YAML, and so JSON. Whatever the parser would only warn of is refused: it would change a value silently. */
-export function parseYaml(text: string, file: string): Source {
+export function parseYaml(text: string, file: string): ParsedYaml {
   const lineCounter = new LineCounter();
   // The parser's own check for repeated keys takes quadratic time.
   const options = { lineCounter, merge: true, prettyErrors: false, stringKeys: true, uniqueKeys: false };
@@ -51,11 +51,11 @@ export function parseYaml(text: string, file: string): Source {
     for (const [pattern, message] of PASTED) if (pattern.test(text)) throw refuse(text.search(pattern), message);
     throw refuse(error.pos[0], REWORDED[error.code] ?? `${error.message}. ${FIXES[error.code] ?? QUOTE}`);
   }
-  const slip = firstSlip(document, text);
-  if (slip) throw refuse(slip.offset, slip.message);
+  const mistake = firstMistake(document, text);
+  if (mistake) throw refuse(mistake.offset, mistake.message);
 
   try {
-    const lineOf = (place: Place) => {
+    const lineOf = (place: FieldPath) => {
       const offset = offsetOf(document.contents, place);
       return offset === undefined ? undefined : lineCounter.linePos(offset).line;
     };
@@ -65,7 +65,7 @@ export function parseYaml(text: string, file: string): Source {
   }
 }
 
-function offsetOf(node: unknown, [step, ...rest]: Place): number | undefined {
+function offsetOf(node: unknown, [step, ...rest]: FieldPath): number | undefined {
   const startOf = (part: unknown) => (isNode(part) ? part.range?.[0] : undefined);
   if (typeof step === 'number') {
     // A lone value stands for a list of one.

@@ -6,14 +6,14 @@ import { PromptCache } from './cache.js';
 import { composeMessage } from './message.js';
 import { describeModel } from './models.js';
 import { readPrompt } from './prompt.js';
-import type { Reply } from './replies.js';
-import { type Limits, objections, parseBody } from './rules.js';
+import type { ScriptedReply } from './replies.js';
+import { parseBody, type RequestLimits, violations } from './rules.js';
 import { type Seen, see } from './seen.js';
 import { sendError, sendJson, sendMessage, streamMessage } from './wire.js';
 
-export type Script = (seen: Seen) => Reply | Promise<Reply>;
+export type Script = (seen: Seen) => ScriptedReply | Promise<ScriptedReply>;
 
-export interface Settings extends Limits {
+export interface ApiSettings extends RequestLimits {
   script: Script;
   /** The only key that is accepted. Default: any key. */
   key?: string;
@@ -31,7 +31,7 @@ export interface Settings extends Limits {
 }
 
 /** The Messages API's routes, and a log of what they served. */
-export class Api {
+export class MessagesApi {
   /** Each request that reached the script. */
   readonly requests: Seen[] = [];
   /** Why each 400 was given, other than by the script's wish: a request that breaks a rule, or a script that threw. */
@@ -41,7 +41,7 @@ export class Api {
   readonly #cache: PromptCache;
   readonly #paused = new Set<string>();
 
-  constructor(private readonly settings: Settings) {
+  constructor(private readonly settings: ApiSettings) {
     this.#cache = new PromptCache(settings.now, settings.minCacheTokens);
   }
 
@@ -80,25 +80,25 @@ export class Api {
     if (typeof body === 'string') return this.#reject(response, body);
     if (!this.#serves(body.model)) return sendError(response, { status: 404, message: `model: ${body.model}` });
     const prompt = readPrompt(body);
-    const [objection] = objections(body, prompt, this.settings, this.#paused);
+    const [objection] = violations(body, prompt, this.settings, this.#paused);
     if (objection) return this.#reject(response, objection);
 
     const seen = see({ body, bytes: raw.length, headers: request.headers, signal });
     if (this.settings.keepRequests) this.requests.push(seen);
     this.totals.calls += 1;
     this.totals.bytes += seen.bytes;
-    const bill = this.#cache.bill(body, prompt);
+    const cacheUsage = this.#cache.cacheUsage(body, prompt);
 
     const reply = await this.settings.script(seen);
     if (!reply?.content)
       throw new Error(`It gave no reply to ${seen.agent} at step ${seen.step} of round ${seen.round}.`);
     const latencyMs = reply.latencyMs ?? this.settings.latencyMs;
     if (latencyMs > 0) await sleep(latencyMs, undefined, { signal });
-    if (reply.error && !reply.breakage) return sendError(response, reply.error);
+    if (reply.error && !reply.streamFault) return sendError(response, reply.error);
 
     const thinks = this.settings.thinking && (body.thinking?.type ?? 'disabled') !== 'disabled';
-    const message = composeMessage(reply, { body, prompt, input: bill.usage, thinks });
-    bill.commit();
+    const message = composeMessage(reply, { body, prompt, input: cacheUsage.usage, thinks });
+    cacheUsage.commit();
     if (message.stop === 'pause_turn') this.#paused.add(prompt.hash);
     seen.usage = message.usage;
     for (const name of Object.keys(message.usage) as (keyof Usage)[]) this.totals[name] += message.usage[name];

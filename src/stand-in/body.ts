@@ -18,12 +18,12 @@ export interface Block {
   cache_control?: CacheControl | null;
 }
 
-export interface Turn {
+export interface RequestMessage {
   role: 'user' | 'assistant' | 'system';
   content: string | Block[];
 }
 
-export interface Tool {
+export interface RequestTool {
   name: string;
   description?: string;
   input_schema?: { type?: string };
@@ -34,9 +34,9 @@ export interface Tool {
 export interface Body {
   model: string;
   max_tokens: number;
-  messages: Turn[];
+  messages: RequestMessage[];
   system?: string | Block[];
-  tools?: Tool[];
+  tools?: RequestTool[];
   tool_choice?: { type: string };
   thinking?: { type: string };
   output_config?: { effort?: string };

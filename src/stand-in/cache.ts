@@ -5,7 +5,7 @@ import type { Prefix, Prompt } from './prompt.js';
 
 const LIFE_MS = { '5m': 5 * 60_000, '1h': 60 * 60_000 };
 
-export interface Bill {
+export interface CacheUsage {
   usage: Usage;
   /** Makes this request's entries readable. The API does so when the reply begins, and no sooner. */
   commit(): void;
@@ -20,7 +20,7 @@ export class PromptCache {
     private readonly minTokens: number,
   ) {}
 
-  bill(body: Body, prompt: Prompt): Bill {
+  cacheUsage(body: Body, prompt: Prompt): CacheUsage {
     // A change of thinking or effort keeps the entries for tools and system, and loses those for messages.
     const settings = JSON.stringify([body.thinking, body.output_config?.effort]);
     const keyOf = ({ hash, inMessages }: Prefix) => `${body.model} ${hash} ${inMessages ? settings : ''}`;

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { Api, type Settings } from './api.js';
+import { type ApiSettings, MessagesApi } from './api.js';
 
 export type { Script } from './api.js';
-export { call, calls, fault, type Reply, say } from './replies.js';
+export { call, calls, fault, type ScriptedReply, say } from './replies.js';
 export type { Seen } from './seen.js';
 
 const DEFAULTS = {
@@ -17,9 +17,9 @@ const DEFAULTS = {
   keepRequests: true,
 };
 
-export type StandInOptions = Pick<Settings, 'script'> & Partial<Settings> & { port?: number };
+export type StandInOptions = Pick<ApiSettings, 'script'> & Partial<ApiSettings> & { port?: number };
 
-export interface StandIn extends Pick<Api, 'requests' | 'rejections' | 'totals'> {
+export interface StandIn extends Pick<MessagesApi, 'requests' | 'rejections' | 'totals'> {
   url: string;
   /** The variables that point a client at it. */
   env: { ANTHROPIC_API_KEY: string; ANTHROPIC_BASE_URL: string };
@@ -28,7 +28,7 @@ export interface StandIn extends Pick<Api, 'requests' | 'rejections' | 'totals'>
 
 /** Serves the Messages API on loopback, with replies from a script in place of a model. */
 export async function startStandIn({ port = 0, ...options }: StandInOptions): Promise<StandIn> {
-  const api = new Api({ ...DEFAULTS, ...options });
+  const api = new MessagesApi({ ...DEFAULTS, ...options });
   // Idle connections stay open: closing one just as a client reuses it would be a fault that no script asked for.
   const server = createServer({ keepAliveTimeout: 0 }, (request, response) => api.serve(request, response));
   await once(server.listen(port, '127.0.0.1'), 'listening');

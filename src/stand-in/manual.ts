@@ -7,7 +7,7 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import { messageOf } from '../domain/common/errors.js';
 import type { Script } from './api.js';
-import { calls, type Reply, say } from './replies.js';
+import { calls, type ScriptedReply, say } from './replies.js';
 import type { Seen } from './seen.js';
 
 const POLL_MS = 100;
@@ -58,7 +58,7 @@ function describe(seen: Seen, replyName: string): string {
   ].join('\n\n');
 }
 
-async function awaitReply(stem: string, signal: AbortSignal): Promise<Reply> {
+async function awaitReply(stem: string, signal: AbortSignal): Promise<ScriptedReply> {
   let previous = '';
   let refused = '';
   for (;;) {
@@ -79,7 +79,7 @@ async function awaitReply(stem: string, signal: AbortSignal): Promise<Reply> {
   }
 }
 
-function readReply(yaml: string): Reply {
+function readReply(yaml: string): ScriptedReply {
   const parsed = replySchema.safeParse(parse(yaml));
   if (!parsed.success) throw new Error(z.prettifyError(parsed.error));
   const { text, calls: wanted } = parsed.data;

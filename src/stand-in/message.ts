@@ -3,10 +3,10 @@ import type { StopReason } from '@anthropic-ai/sdk/resources/messages';
 import { NO_USAGE, type Usage } from '../domain/budget/money.js';
 import { type Block, type Body, countTokens, render } from './body.js';
 import { type Prompt, sign } from './prompt.js';
-import type { Reply } from './replies.js';
+import type { ScriptedReply } from './replies.js';
 
 /** A reply as the API would give it. */
-export interface Message {
+export interface ResponseMessage {
   id: string;
   model: string;
   content: Block[];
@@ -15,7 +15,7 @@ export interface Message {
   compaction?: Usage;
 }
 
-interface Occasion {
+interface RequestContext {
   body: Body;
   prompt: Prompt;
   /** The prompt's usage. */
@@ -24,7 +24,7 @@ interface Occasion {
 }
 
 /** The same reply to the same prompt has the same ids, so that a run can be repeated byte for byte. */
-export function composeMessage(reply: Reply, { body, prompt, input, thinks }: Occasion): Message {
+export function composeMessage(reply: ScriptedReply, { body, prompt, input, thinks }: RequestContext): ResponseMessage {
   const idOf = (salt: unknown) => createHash('sha1').update(`${prompt.hash} ${salt}`).digest('hex').slice(0, 24);
   const content = reply.content.map(
     (block, at): Block => (block.type === 'tool_use' ? { ...block, id: `toolu_${idOf(at)}` } : block),

@@ -1,9 +1,9 @@
-import type { Limits } from './rules.js';
+import type { RequestLimits } from './rules.js';
 
 const yes = { supported: true };
 
 /** A model as `/v1/models` describes it. */
-export function describeModel(id: string, { contextTokens, maxOutputTokens }: Limits) {
+export function describeModel(id: string, { contextTokens, maxOutputTokens }: RequestLimits) {
   return {
     type: 'model',
     id,

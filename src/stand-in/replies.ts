@@ -14,10 +14,10 @@ export interface ApiError {
 }
 
 /** The ways in which a reply that has begun can go wrong. */
-export type Breakage = 'mid-stream' | 'early-end' | 'reset' | 'hang';
+export type StreamFault = 'mid-stream' | 'early-end' | 'reset' | 'hang';
 
 /** What a script answers. Add the optional fields by spreading: `{ ...say('Done.'), latencyMs: 1000 }`. */
-export interface Reply {
+export interface ScriptedReply {
   content: ScriptedBlock[];
   /** Default: `tool_use` with a tool call, else `end_turn`. `max_tokens` cuts the last block short. */
   stop?: StopReason;
@@ -32,26 +32,29 @@ export interface Reply {
   /** Is reported as a compaction in `usage.iterations`. */
   compaction?: Partial<Usage>;
   error?: ApiError;
-  breakage?: Breakage;
+  streamFault?: StreamFault;
 }
 
-export function say(text: string): Reply {
+export function say(text: string): ScriptedReply {
   return { content: [{ type: 'text', text }] };
 }
 
-export function call(name: string, input: unknown = {}): Reply {
+export function call(name: string, input: unknown = {}): ScriptedReply {
   return calls([name, input]);
 }
 
-export function calls(...wanted: [name: string, input: unknown][]): Reply {
+export function calls(...wanted: [name: string, input: unknown][]): ScriptedReply {
   return { content: wanted.map(([name, input]) => ({ type: 'tool_use', name, input })) };
 }
 
 /** An HTTP error, or `reply` spoiled on its way. */
-export function fault(status: number, details?: Omit<ApiError, 'status'>): Reply;
-export function fault(kind: Breakage | 'cut-off', reply?: Reply): Reply;
-export function fault(kind: number | Breakage | 'cut-off', rest?: Reply | Omit<ApiError, 'status'>): Reply {
+export function fault(status: number, details?: Omit<ApiError, 'status'>): ScriptedReply;
+export function fault(kind: StreamFault | 'cut-off', reply?: ScriptedReply): ScriptedReply;
+export function fault(
+  kind: number | StreamFault | 'cut-off',
+  rest?: ScriptedReply | Omit<ApiError, 'status'>,
+): ScriptedReply {
   if (typeof kind === 'number') return { content: [], error: { ...rest, status: kind } };
   const reply = { ...say('This reply never reaches its end.'), ...rest };
-  return kind === 'cut-off' ? { ...reply, stop: 'max_tokens' } : { ...reply, breakage: kind };
+  return kind === 'cut-off' ? { ...reply, stop: 'max_tokens' } : { ...reply, streamFault: kind };
 }

@@ -4,7 +4,7 @@ import { type Prompt, sign } from './prompt.js';
 
 const MAX_BREAKPOINTS = 4;
 
-export interface Limits {
+export interface RequestLimits {
   contextTokens: number;
   maxOutputTokens: number;
 }
@@ -36,7 +36,7 @@ function refuseLoneSurrogates(key: string, value: unknown): unknown {
 }
 
 /** Each reason for which the API would answer 400. `paused` holds the hashes of prompts answered with `pause_turn`. */
-export function* objections(body: Body, prompt: Prompt, limits: Limits, paused: Set<string>): Generator<string> {
+export function* violations(body: Body, prompt: Prompt, limits: RequestLimits, paused: Set<string>): Generator<string> {
   if (body.temperature !== undefined) yield 'temperature: this model does not take it';
   if (['any', 'tool'].includes(body.tool_choice?.type ?? ''))
     yield 'tool_choice: this model cannot be forced to a tool';

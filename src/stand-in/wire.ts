@@ -2,8 +2,8 @@ import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Usage } from '../domain/budget/money.js';
 import type { Block } from './body.js';
-import type { Message } from './message.js';
-import type { ApiError, Reply } from './replies.js';
+import type { ResponseMessage } from './message.js';
+import type { ApiError, ScriptedReply } from './replies.js';
 
 const ERROR_TYPES: Record<number, string> = {
   400: 'invalid_request_error',
@@ -25,7 +25,7 @@ export function sendError(response: ServerResponse, error: ApiError): void {
   sendJson(response, errorBody(error), error.status, error.headers);
 }
 
-export function sendMessage(response: ServerResponse, message: Message): void {
+export function sendMessage(response: ServerResponse, message: ResponseMessage): void {
   sendJson(response, {
     ...envelope(message),
     content: message.content,
@@ -36,8 +36,8 @@ export function sendMessage(response: ServerResponse, message: Message): void {
 
 export async function streamMessage(
   response: ServerResponse,
-  message: Message,
-  { silenceMs, breakage, error }: Reply,
+  message: ResponseMessage,
+  { silenceMs, streamFault, error }: ScriptedReply,
   signal: AbortSignal,
 ): Promise<void> {
   const opening = { ...envelope(message), usage: wireUsage({ ...message.usage, outputTokens: 0 }) };
@@ -45,18 +45,18 @@ export async function streamMessage(
   response.write(event('message_start', { message: opening }) + event('ping'));
   if (silenceMs) await sleep(silenceMs, undefined, { signal });
 
-  const cutAt = breakage || message.stop === 'max_tokens' ? message.content.length - 1 : undefined;
+  const cutAt = streamFault || message.stop === 'max_tokens' ? message.content.length - 1 : undefined;
   const events = message.content.flatMap((block, index) => blockEvents(block, index, index === cutAt));
-  if (!breakage) {
+  if (!streamFault) {
     const delta = { stop_reason: message.stop, stop_sequence: null };
     response.end(events.join('') + event('message_delta', { delta, usage: totals(message) }) + event('message_stop'));
     return;
   }
   const unfinished = events.slice(0, -1).join('');
-  if (breakage === 'mid-stream') response.end(unfinished + event('error', errorBody(error ?? { status: 529 })));
-  if (breakage === 'early-end') response.end(unfinished);
-  if (breakage === 'reset') response.write(unfinished, () => response.destroy());
-  if (breakage === 'hang') response.write(unfinished);
+  if (streamFault === 'mid-stream') response.end(unfinished + event('error', errorBody(error ?? { status: 529 })));
+  if (streamFault === 'early-end') response.end(unfinished);
+  if (streamFault === 'reset') response.write(unfinished, () => response.destroy());
+  if (streamFault === 'hang') response.write(unfinished);
 }
 
 function blockEvents(block: Block, index: number, cut: boolean): string[] {
@@ -88,11 +88,11 @@ function errorBody({ status, type = ERROR_TYPES[status] ?? 'api_error', message 
   return { type: 'error', error: { type, message, details: code && { error_code: code } } };
 }
 
-function envelope({ id, model }: Message) {
+function envelope({ id, model }: ResponseMessage) {
   return { id, type: 'message', role: 'assistant', model, content: [], stop_reason: null, stop_sequence: null };
 }
 
-function totals({ usage, compaction }: Message) {
+function totals({ usage, compaction }: ResponseMessage) {
   const iterations = compaction && [
     { type: 'compaction', ...wireUsage(compaction) },
     { type: 'message', ...wireUsage(usage) },

@@ -12,7 +12,7 @@ import { Mistake, type ToolOutput } from './tool.js';
 const TIMEOUT_MS = 10 * 60_000;
 const MAX_TOOLS = 100;
 
-export interface Reach {
+export interface McpConnection {
   server: McpServer;
   env: NodeJS.ProcessEnv;
   sandbox: Sandbox;
@@ -23,7 +23,12 @@ export interface Reach {
 
 type Use<T> = (client: Client, options: { timeout: number; signal: AbortSignal }) => Promise<T>;
 
-async function overHttp<T>(client: Client, url: string, { server, env, signal }: Reach, use: Use<T>): Promise<T> {
+async function overHttp<T>(
+  client: Client,
+  url: string,
+  { server, env, signal }: McpConnection,
+  use: Use<T>,
+): Promise<T> {
   const token = server.tokenEnv && env[server.tokenEnv];
   const requestInit = { headers: token ? { authorization: `Bearer ${token}` } : undefined, redirect: 'error' as const };
   const transport = new StreamableHTTPClientTransport(new URL(url), { requestInit });
@@ -32,7 +37,12 @@ async function overHttp<T>(client: Client, url: string, { server, env, signal }:
   return use(client, options).finally(() => transport.terminateSession().catch(() => {}));
 }
 
-async function overStdio<T>(client: Client, run: string, { sandbox, copy, signal }: Reach, use: Use<T>): Promise<T> {
+async function overStdio<T>(
+  client: Client,
+  run: string,
+  { sandbox, copy, signal }: McpConnection,
+  use: Use<T>,
+): Promise<T> {
   if (!copy) throw new Error('A stdio server needs a working copy.');
   const child = await sandbox.spawn(copy.command(run, { timeoutMs: TIMEOUT_MS, signal }));
   const died = child.ended.then(({ exit, output }) => {
@@ -48,21 +58,21 @@ async function overStdio<T>(client: Client, run: string, { sandbox, copy, signal
 }
 
 /** Each use has a connection of its own, so a crash loses nothing and no process outlives its call. */
-async function connected<T>(reach: Reach, use: Use<T>): Promise<T> {
-  const { url, run = '' } = reach.server;
+async function connected<T>(connection: McpConnection, use: Use<T>): Promise<T> {
+  const { url, run = '' } = connection.server;
   const client = new Client({ name: 'pawl', version: '1' });
   try {
-    return await (url ? overHttp(client, url, reach, use) : overStdio(client, run, reach, use));
+    return await (url ? overHttp(client, url, connection, use) : overStdio(client, run, connection, use));
   } catch (error) {
-    reach.signal.throwIfAborted();
+    connection.signal.throwIfAborted();
     throw new Mistake(`The MCP server failed. ${messageOf(error)}`.trim());
   } finally {
     await client.close();
   }
 }
 
-export function listTools(reach: Reach): Promise<McpTool[]> {
-  return connected(reach, async (client, options) => {
+export function listTools(connection: McpConnection): Promise<McpTool[]> {
+  return connected(connection, async (client, options) => {
     const tools: McpTool[] = [];
     let cursor: string | undefined;
     do {
@@ -75,8 +85,8 @@ export function listTools(reach: Reach): Promise<McpTool[]> {
   });
 }
 
-export function callTool(reach: Reach, name: string, input: Record<string, unknown>): Promise<ToolOutput> {
-  return connected(reach, async (client, options) => {
+export function callTool(connection: McpConnection, name: string, input: Record<string, unknown>): Promise<ToolOutput> {
+  return connected(connection, async (client, options) => {
     const result = (await client.callTool({ name, arguments: input }, undefined, options)) as CallToolResult;
     const texts = result.content.map((part) => {
       if (part.type === 'text') return part.text;

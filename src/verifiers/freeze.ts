@@ -6,10 +6,10 @@ import { filterPaths } from '../platform/system/globs.js';
 import type { Copy } from '../platform/workspace/index.js';
 import type { Deps } from './deps.js';
 import { freezeHeldOut } from './held-out.js';
+import { type AnalyzedBase, analyzeProtection, type ProtectionAnalysis } from './protection/analyze.js';
 import { describeProtection } from './protection/describe.js';
 import { installedModules } from './protection/imports.js';
-import { Guard } from './protection/rules.js';
-import { type Survey, type SurveyedBase, survey } from './protection/survey.js';
+import { PathGuard } from './protection/rules.js';
 
 /** Fixes what judges an episode: its stages, their held-out data and what is protected. Throws BadInput. */
 export async function freezeVerification(
@@ -24,17 +24,19 @@ export async function freezeVerification(
 
   const files = await repository.listFiles(base.tree);
   let modules: Promise<string[]> | undefined;
-  const baseFiles: SurveyedBase = {
+  const baseFiles: AnalyzedBase = {
     paths: new Set(files.map(({ path }) => path)),
     symlinks: new Set(files.filter(({ mode }) => mode === MODE.symlink).map(({ path }) => path)),
     read: async (path) => new TextDecoder().decode(await repository.readFile(base.tree, path)),
     installedModules: () => (modules ??= inBase(installedModules)),
   };
   // Agents read the description and never see `finalCheck`, so that has a part in the rules alone.
-  const visible = await survey(spec, spec.verifier, baseFiles);
-  const whole = spec.finalCheck ? await survey(spec, [...spec.verifier, ...spec.finalCheck], baseFiles) : visible;
+  const visible = await analyzeProtection(spec, spec.verifier, baseFiles);
+  const whole = spec.finalCheck
+    ? await analyzeProtection(spec, [...spec.verifier, ...spec.finalCheck], baseFiles)
+    : visible;
 
-  async function freeze(given: Stage[], surveyed: Survey): Promise<FrozenVerifier> {
+  async function freeze(given: Stage[], analysis: ProtectionAnalysis): Promise<FrozenVerifier> {
     const stages: Stage[] = [];
     for (const stage of given) {
       const source = 'heldOut' in stage ? stage.heldOut : undefined;
@@ -42,12 +44,12 @@ export async function freezeVerification(
       stages.push({ ...stage, ...(heldOut && { heldOut }) });
     }
     // The spec's file is left out, so that a new budget or model does not make a new verifier.
-    const guard = new Guard(surveyed.rules);
+    const guard = new PathGuard(analysis.rules);
     const fixed = new Set(filterPaths([...baseFiles.paths], (path) => guard.againstChanging(path) !== undefined));
-    const judgeFiles = files.filter(({ path }) => fixed.has(path) && !surveyed.groups.spec.includes(path));
+    const judgeFiles = files.filter(({ path }) => fixed.has(path) && !analysis.groups.spec.includes(path));
     // Where a stage runs is no part of what it checks.
     const definition = stages.map((stage) => ({ ...stage, taskQueue: undefined }));
-    const identity = [definition, judgeFiles.map(({ path, mode, oid }) => [path, mode, oid]), [...surveyed.manifests]];
+    const identity = [definition, judgeFiles.map(({ path, mode, oid }) => [path, mode, oid]), [...analysis.manifests]];
     // Without its prefix, since no blob has this hash.
     return { id: hashOf(JSON.stringify(identity)).replace('sha256:', ''), stages };
   }

@@ -8,7 +8,7 @@ import { mask, secretsOf } from '../platform/sandbox/index.js';
 import { TooSlow } from '../platform/system/time-limit.js';
 import type { Deps } from './deps.js';
 import { isManifest, settingsOf } from './protection/manifests.js';
-import { Guard, type Rules } from './protection/rules.js';
+import { PathGuard, type ProtectionRules } from './protection/rules.js';
 import { listOf } from './wording.js';
 
 const MAX_PATHS = 20;
@@ -26,8 +26,8 @@ export async function inspectTree(
   tree: TreeHash,
 ): Promise<{ summary: string; paths: string[] } | undefined> {
   const repository = await deps.workspaces.repository(work);
-  const rules = await deps.blobs.getJson<Rules>(work.protection.rules);
-  const guard = new Guard(rules);
+  const rules = await deps.blobs.getJson<ProtectionRules>(work.protection.rules);
+  const guard = new PathGuard(rules);
   const secrets = secretsOf(work.spec.sandbox.env, deps.env);
   const read = async (from: TreeHash, path: string) => new TextDecoder().decode(await repository.readFile(from, path));
 

@@ -7,12 +7,12 @@ import { secretsOf } from '../platform/sandbox/index.js';
 import { removeFolder } from '../platform/system/files.js';
 import { makeTemporaryFolder } from '../platform/system/temporary.js';
 import { TooSlow } from '../platform/system/time-limit.js';
-import { type Copy, type RunOptions, SetupFailed } from '../platform/workspace/index.js';
+import { type Copy, type CopyRunOptions, SetupFailed } from '../platform/workspace/index.js';
 import type { Deps } from './deps.js';
 import { heldOutFolder } from './held-out.js';
 import { verifierOf } from './kinds.js';
 import { mountsFor, watchForWrites } from './protection/read-only.js';
-import { Guard, type Rules } from './protection/rules.js';
+import { PathGuard, type ProtectionRules } from './protection/rules.js';
 import { toResult } from './result.js';
 import type { StageContext, StageOutcome } from './verifier.js';
 import { listOf } from './wording.js';
@@ -43,8 +43,8 @@ export async function runStage(deps: Deps, work: VerificationConfig, run: StageR
 
 async function judge(deps: Deps, work: VerificationConfig, run: StageRun, scratch: string): Promise<StageOutcome> {
   const { stage, tree, signal } = run;
-  const rules = await deps.blobs.getJson<Rules>(work.protection.rules);
-  const guard = new Guard(rules);
+  const rules = await deps.blobs.getJson<ProtectionRules>(work.protection.rules);
+  const guard = new PathGuard(rules);
   const heldOut = 'heldOut' in stage ? stage.heldOut : undefined;
   if (heldOut !== undefined && !isBlobHash(heldOut)) throw new Error('The stage was not frozen.');
   const casesOf = async (result?: StageResult) =>
@@ -95,7 +95,7 @@ async function judge(deps: Deps, work: VerificationConfig, run: StageRun, scratc
   }
 }
 
-function withDefaults(copy: Copy, defaults: Partial<RunOptions>): Copy {
+function withDefaults(copy: Copy, defaults: Partial<CopyRunOptions>): Copy {
   return {
     ...copy,
     run: (script, options) => copy.run(script, { ...defaults, ...options }),

@@ -31,7 +31,7 @@ export interface StageOutcome {
 }
 
 /** An outcome less what the stage was meant to establish. */
-export type Finding = Omit<StageOutcome, 'property'>;
+export type PartialOutcome = Omit<StageOutcome, 'property'>;
 
 export interface StageContext {
   tree: TreeHash;

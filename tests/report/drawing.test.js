@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { layOut } from '../../src/report/lineage.js';
 import { anchorOf } from '../../src/report/parts.js';
-import { scaleOf } from '../../src/report/staircase.js';
+import { scaleOf } from '../../src/report/score-series.js';
 
 test('in any family, a child is right of its parent and no dot lies on another or on its line', () => {
   const births = fc.array(fc.record({ parent: fc.nat(), newRound: fc.boolean(), won: fc.boolean() }), {

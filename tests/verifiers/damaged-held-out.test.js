@@ -36,7 +36,6 @@ test('a truncated blob never lets a worse tree meet the goal: the episode names 
   const episode = await pawl.start({ files: FILES, spec, script: play([[damageAndBuild]]) });
   await episode.until((status) => JSON.stringify(status).includes(`key.txt is damaged: ${KEY_BLOB}`));
   await putFolder(pawl.host.blobs, spec.verifier.heldOut);
-  await episode.handle.signal('resume');
   expect((await episode.ended()).incumbent.record.score).toBe(2);
   expect((await episode.round(1)).versions.map(({ record }) => record.score)).toEqual([3]);
 });

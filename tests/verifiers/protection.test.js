@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseSpec } from '../../src/spec/index.js';
 import { matcherOf } from '../../src/verifiers/globs.js';
-import { survey } from '../../src/verifiers/protection/survey.js';
+import { analyzeProtection } from '../../src/verifiers/protection/analyze.js';
 import { startVerifier } from '../support/verifier.js';
 
 const manifest = (changes = {}) =>
@@ -179,7 +179,7 @@ describe('the files that a verifier protects', () => {
       read: async (path) => files[path],
       installedModules: async () => [],
     };
-    return (await survey(spec, spec.verifier, base)).rules.files.toSorted();
+    return (await analyzeProtection(spec, spec.verifier, base)).rules.files.toSorted();
   };
 
   test.each([

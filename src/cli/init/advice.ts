@@ -2,10 +2,10 @@ import { join, relative } from 'node:path';
 import { quote } from 'shell-quote';
 import { DEFAULT_SPEC } from '../shared/options.js';
 import type { Step } from '../view/phrases.js';
-import type { Outcome } from './propose.js';
+import type { InitResult } from './propose.js';
 
 /** What `pawl run` would refuse, if anything, and the commands that come next. */
-export function advice({ fault, isMet, draft }: Outcome, repo: string): { missing?: string; steps: Step[] } {
+export function advice({ fault, isMet, draft }: InitResult, repo: string): { missing?: string; steps: Step[] } {
   const here = (name: string) => quote([relative(process.cwd(), join(repo, name))]);
   const spec = here(DEFAULT_SPEC);
   const pawl = (command: string) => `pawl ${command}${spec === DEFAULT_SPEC ? '' : ` ${spec}`}`;

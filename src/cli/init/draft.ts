@@ -20,8 +20,8 @@ import type { Places } from '../../runtime/places.js';
 import type { Fields } from '../../spec/shorthands.js';
 import { holdsItsId } from '../shared/episode-id.js';
 import { runEpisode } from '../shared/follow.js';
-import type { Survey } from './projects/index.js';
-import { type Ground, inputOf } from './trial.js';
+import type { ProjectSurvey } from './projects/index.js';
+import { inputOf, type TrialContext } from './trial.js';
 
 const FOLDER = 'pawl-measure';
 const MAX_KILOBYTES = 32;
@@ -42,10 +42,10 @@ export interface DraftRequest {
   goal: string;
   setup: string[];
   usd: number;
-  survey: Survey;
+  survey: ProjectSurvey;
 }
 
-function freeFolder(repo: string, { paths }: Survey): string {
+function freeFolder(repo: string, { paths }: ProjectSurvey): string {
   const taken = new Set([...paths].map((path) => path.split('/', 1)[0]));
   for (let count = 1; ; count++) {
     const name = count === 1 ? FOLDER : `${FOLDER}-${count}`;
@@ -113,8 +113,12 @@ function noDraft({ id, spend, error }: Status): Error {
 }
 
 /** Undefined if the user paused it. Touches nothing in the user's repository. */
-export async function draftVerifier(places: Places, ground: Ground, request: DraftRequest): Promise<Draft | undefined> {
-  const { host, repo } = ground;
+export async function draftVerifier(
+  places: Places,
+  context: TrialContext,
+  request: DraftRequest,
+): Promise<Draft | undefined> {
+  const { host, repo } = context;
   const folder = freeFolder(repo, request.survey);
   const spec = await draftingSpec(repo, folder, request);
   const { id, sink, forget } = await pendingDraft(places, repo, [spec, request.survey.commit]);

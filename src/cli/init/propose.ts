@@ -5,9 +5,9 @@ import { field } from '../view/phrases.js';
 import { print, styled } from '../view/terminal.js';
 import { type Draft, draftVerifier } from './draft.js';
 import { askForMeasure, guessPreset, isEveryday, likeliestMeasure, type Situation } from './measure.js';
-import type { Survey, WrittenStage } from './projects/index.js';
+import type { ProjectSurvey, WrittenStage } from './projects/index.js';
 import type { Questions } from './questions.js';
-import { type Ground, type Proposal, type Trial, tryOut, tryTests } from './trial.js';
+import { type Proposal, type Trial, type TrialContext, tryOut, tryTests } from './trial.js';
 
 const GOALS = {
   unknown: 'Say here what to achieve.',
@@ -16,7 +16,7 @@ const GOALS = {
 };
 
 /** What the user has settled. The rest is for `propose` to find. */
-export interface Wishes {
+export interface InitChoices {
   goal?: string;
   preset?: string;
   setup?: string[];
@@ -25,13 +25,13 @@ export interface Wishes {
   draftUsd: number;
 }
 
-export interface Context extends Ground {
+export interface InitContext extends TrialContext {
   places: Places;
-  survey: Survey;
+  survey: ProjectSurvey;
   questions: Questions;
 }
 
-export type Outcome = Trial & { draft?: Draft };
+export type InitResult = Trial & { draft?: Draft };
 
 /** Asks for another set-up for as long as that is what fails. */
 async function withWorkingSetup(questions: Questions, attempt: (setup?: string[]) => Promise<Trial>, setup?: string[]) {
@@ -48,7 +48,7 @@ function needGoal(goal: string | undefined): string {
 }
 
 /** Tries `measure` alone, since the tests before it have been tried. */
-async function after(tests: WrittenStage[], context: Context, measure: Proposal, fork?: string): Promise<Trial> {
+async function after(tests: WrittenStage[], context: InitContext, measure: Proposal, fork?: string): Promise<Trial> {
   const trial = await tryOut(context, measure, fork);
   return { ...trial, proposal: { ...measure, verifier: [...tests, ...measure.verifier] } };
 }
@@ -60,7 +60,7 @@ function inFull(content: Buffer): string {
     .trimEnd();
 }
 
-async function drafted(context: Context, start: Proposal, usd: number): Promise<Outcome | undefined> {
+async function drafted(context: InitContext, start: Proposal, usd: number): Promise<InitResult | undefined> {
   const { goal, setup } = start;
   print(['', ...field('Drafting', `An agent writes a script that measures this goal, for at most ${formatUsd(usd)}.`)]);
   const draft = await draftVerifier(context.places, context, { goal, setup, usd, survey: context.survey });
@@ -71,18 +71,18 @@ async function drafted(context: Context, start: Proposal, usd: number): Promise<
 }
 
 /** Puts a spec together and tries each part of it. Undefined if the user paused the drafting. */
-export async function propose(context: Context, wishes: Wishes): Promise<Outcome | undefined> {
+export async function propose(context: InitContext, choices: InitChoices): Promise<InitResult | undefined> {
   const { questions, survey } = context;
   const { project } = survey;
-  const { goal, preset, verifier, draftUsd } = wishes;
-  const usualSetup = wishes.setup ?? project?.setup ?? [];
+  const { goal, preset, verifier, draftUsd } = choices;
+  const usualSetup = choices.setup ?? project?.setup ?? [];
   if (verifier || (preset && !isEveryday(preset))) {
     const own = { goal: needGoal(goal), preset, verifier: verifier ?? [] };
     return withWorkingSetup(questions, (setup = usualSetup) => tryOut(context, { ...own, setup }));
   }
 
   const attempt = project?.test && ((setup?: string[]) => tryTests(context, goal ?? GOALS.unknown, project, setup));
-  const suite = attempt ? await withWorkingSetup(questions, attempt, wishes.setup) : undefined;
+  const suite = attempt ? await withWorkingSetup(questions, attempt, choices.setup) : undefined;
   if (suite?.fault) return suite;
   const start = suite?.proposal ?? { setup: usualSetup, verifier: [] };
   const situation: Situation = {
@@ -93,7 +93,7 @@ export async function propose(context: Context, wishes: Wishes): Promise<Outcome
   };
   const isOpen = goal && !preset;
   const chosen = () => (isOpen ? askForMeasure(questions, situation, draftUsd) : likeliestMeasure(situation));
-  const measure = wishes.draft ? 'draft' : await chosen();
+  const measure = choices.draft ? 'draft' : await chosen();
 
   if (measure === 'draft') {
     // Only these two leave the last stage's score as it is.

@@ -26,7 +26,7 @@ export interface Proposal {
 }
 
 /** Where proposals are tried. */
-export interface Ground {
+export interface TrialContext {
   host: Host;
   repo: string;
 }
@@ -51,7 +51,7 @@ export function inputOf(proposal: Proposal, repo: string): object {
 }
 
 /** Runs the set-up and the verifier in the sandbox as a run would, and shows how that went. `fork` picks the commit. */
-export async function tryOut({ host, repo }: Ground, proposal: Proposal, fork?: string): Promise<Trial> {
+export async function tryOut({ host, repo }: TrialContext, proposal: Proposal, fork?: string): Promise<Trial> {
   const input = { ...inputOf(proposal, repo), fork: fork ? { episode: fork } : undefined };
   const spec = await parseSpec(input);
   const scoring = traitsOf(spec.verifier[scoringIndex(spec.verifier)] as Stage);
@@ -80,16 +80,21 @@ export async function tryOut({ host, repo }: Ground, proposal: Proposal, fork?: 
  * Tries the project's tests as a `tests` stage, which keeps partial progress. The bare command takes its place unless
  * the report is seen to work. `setup` is the user's own, in place of the project's.
  */
-export async function tryTests(ground: Ground, goal: string, project: Project, setup?: string[]): Promise<Trial> {
+export async function tryTests(
+  context: TrialContext,
+  goal: string,
+  project: Project,
+  setup?: string[],
+): Promise<Trial> {
   const bare = { goal, setup: setup ?? project.setup, verifier: [project.test ?? 'true'] };
-  if (!project.junit) return tryOut(ground, bare);
+  if (!project.junit) return tryOut(context, bare);
   const { setup: forReport = [], ...stage } = project.junit;
   const verifier = [{ kind: 'tests', ...stage }];
-  const reported = await tryOut(ground, { goal, setup: [...bare.setup, ...forReport], verifier });
+  const reported = await tryOut(context, { goal, setup: [...bare.setup, ...forReport], verifier });
   const isReportSuspect = reported.record
     ? reported.fault || reported.record.status === 'failed'
     : forReport.length > 0;
   if (!isReportSuspect) return reported;
-  const plain = await tryOut(ground, bare);
+  const plain = await tryOut(context, bare);
   return plain.fault ? reported : plain;
 }

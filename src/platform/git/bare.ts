@@ -5,9 +5,9 @@ import type { CommitHash, TreeHash } from '../../domain/common/hashes.js';
 import type { Base } from '../../domain/spec/config.js';
 import { writeFiles } from '../system/files.js';
 import { temporaryIn } from '../system/temporary.js';
-import { type RunOptions, run } from './run.js';
+import { type ProgramOptions, run } from './run.js';
 import { isolatedEnv } from './settings.js';
-import { type Entry, indexInfo, LIST_TREE, type Placed, parseTree } from './tree.js';
+import { type GitEntry, indexInfo, LIST_TREE, type PathEntry, parseTree } from './tree.js';
 
 /** Files are stored and checked out byte for byte, whatever `.gitattributes` says. */
 export const EXACT_BYTES = '* -text -eol -filter -ident -working-tree-encoding\n';
@@ -25,7 +25,7 @@ export interface Imported extends Base {
   overlay?: TreeHash;
 }
 
-export type GitOptions = Partial<RunOptions>;
+export type GitOptions = Partial<ProgramOptions>;
 
 export function shallowFile(shallow: CommitHash[]): Record<string, string> {
   return shallow.length > 0 ? { shallow: shallow.map((commit) => `${commit}\n`).join('') } : {};
@@ -33,7 +33,7 @@ export function shallowFile(shallow: CommitHash[]): Record<string, string> {
 
 /** A bare repository that only Pawl writes to, and native git run in it. */
 export class Bare {
-  private readonly trees = new LRUCache<TreeHash, Entry>({ max: 6 });
+  private readonly trees = new LRUCache<TreeHash, GitEntry>({ max: 6 });
 
   constructor(
     readonly gitDir: string,
@@ -64,7 +64,7 @@ export class Bare {
   }
 
   /** Runs git on an index that holds `files` and nothing else. */
-  async gitWithIndex(files: Placed[], args: string[], options: GitOptions = {}): Promise<Buffer> {
+  async gitWithIndex(files: PathEntry[], args: string[], options: GitOptions = {}): Promise<Buffer> {
     const env = { ...options.env, GIT_INDEX_FILE: temporaryIn(this.gitDir) };
     try {
       await this.git(['update-index', '-z', '--index-info'], { env, input: indexInfo(files) });
@@ -74,17 +74,17 @@ export class Bare {
     }
   }
 
-  async tree(oid: TreeHash): Promise<Entry> {
+  async tree(oid: TreeHash): Promise<GitEntry> {
     return this.trees.get(oid) ?? this.remember(parseTree(oid, await this.git([...LIST_TREE, checked(oid)])));
   }
 
-  remember(tree: Entry): Entry {
+  remember(tree: GitEntry): GitEntry {
     this.trees.set(tree.oid, tree);
     return tree;
   }
 
   /** The content of each file, read in batches so that memory stays bounded. */
-  async *contents(files: Placed[]): AsyncGenerator<[rawPath: string, content: Buffer]> {
+  async *contents(files: PathEntry[]): AsyncGenerator<[rawPath: string, content: Buffer]> {
     for (const batch of inBatches(files)) {
       const output = await this.git(['cat-file', '--batch'], { input: batch.map(([, { oid }]) => oid).join('\n') });
       let offset = 0;
@@ -99,8 +99,8 @@ export class Bare {
   }
 }
 
-function inBatches(files: Placed[]): Placed[][] {
-  const batches: Placed[][] = [];
+function inBatches(files: PathEntry[]): PathEntry[][] {
+  const batches: PathEntry[][] = [];
   let bytes = Infinity;
   for (const file of files) {
     if (bytes + file[1].size > BATCH_BYTES) {

@@ -12,17 +12,26 @@ import { unlessMissing } from '../system/files.js';
 import { temporaryIn } from '../system/temporary.js';
 import { Bare, checked, type Imported } from './bare.js';
 import { replacementsIn } from './overlay.js';
-import { EMPTY_FOLDER, type Entry, filesOf, MODE, type ObjectType, objectHeader, oidOf, type Placed } from './tree.js';
+import {
+  EMPTY_FOLDER,
+  filesOf,
+  type GitEntry,
+  MODE,
+  type ObjectType,
+  objectHeader,
+  oidOf,
+  type PathEntry,
+} from './tree.js';
 
 /** The folder of an episode's repository that holds the base commit's history, and never anything else. */
 export const BASE_FOLDER = 'base';
 
 const PARALLEL_TRANSFERS = 16;
 
-export interface BaseFiles {
-  tree: Entry;
+export interface BaseTreeFiles {
+  tree: GitEntry;
   /** Submodules and files in Git LFS: what a copy holds at these paths, in place of the tree's placeholder. */
-  fixed: ReadonlyMap<string, Entry>;
+  fixed: ReadonlyMap<string, GitEntry>;
 }
 
 const loosePath = (oid: string) => `objects/${checked(oid).slice(0, 2)}/${oid.slice(2)}`;
@@ -36,7 +45,7 @@ export class Objects extends Bare {
   private readonly complete = new LRUCache<string, true>({ max: 10_000 });
   private readonly transfer = pLimit(PARALLEL_TRANSFERS);
   private inBase?: Set<string>;
-  private known?: BaseFiles;
+  private known?: BaseTreeFiles;
 
   constructor(
     gitDir: string,
@@ -53,13 +62,13 @@ export class Objects extends Bare {
     return join(this.gitDir, BASE_FOLDER, 'objects');
   }
 
-  async baseFiles(): Promise<BaseFiles> {
+  async baseFiles(): Promise<BaseTreeFiles> {
     if (this.known) return this.known;
     const tree = await super.tree(this.base.tree);
     const overlay = this.base.overlay ? await super.tree(this.base.overlay) : EMPTY_FOLDER;
     const submodules = filesOf(tree).filter(([, { mode }]) => mode === MODE.submodule);
     const fixed = new Map([
-      ...submodules.map(([path]): Placed => [path, EMPTY_FOLDER]),
+      ...submodules.map(([path]): PathEntry => [path, EMPTY_FOLDER]),
       ...replacementsIn(tree, overlay),
     ]);
     this.known = { tree, fixed };
@@ -70,7 +79,7 @@ export class Objects extends Bare {
     return existsSync(join(this.gitDir, loosePath(oid)));
   }
 
-  override async tree(oid: TreeHash): Promise<Entry> {
+  override async tree(oid: TreeHash): Promise<GitEntry> {
     if (oid === this.known?.tree.oid) return this.known.tree;
     await this.fetch(oid);
     return super.tree(oid);
@@ -146,7 +155,7 @@ interface Named {
   isFile: boolean;
 }
 
-function oidsIn(entry: Entry): string[] {
+function oidsIn(entry: GitEntry): string[] {
   return [entry.oid, ...[...entry.entries.values()].flatMap(oidsIn)];
 }
 

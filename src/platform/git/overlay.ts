@@ -8,7 +8,7 @@ import { unlessMissing } from '../system/files.js';
 import type { Bare } from './bare.js';
 import { lineOf } from './run.js';
 import { Source } from './source.js';
-import { type Entry, filesOf, isFolder, MODE, type Placed, pathIn, readable } from './tree.js';
+import { filesOf, type GitEntry, isFolder, MODE, type PathEntry, pathIn, readable } from './tree.js';
 
 const MAX_POINTER_BYTES = 1024;
 const POINTER = /^version https:\/\/git-lfs\.github\.com\/spec\/v1\r?\noid sha256:([0-9a-f]{64})\r?\nsize \d+\s*$/;
@@ -29,15 +29,15 @@ export async function writeOverlay(bare: Bare, tree: TreeHash, source?: Source):
 }
 
 /** What `overlay` has in place of each placeholder in `tree`, by path. */
-export function replacementsIn(tree: Entry, overlay: Entry, folder = ''): Placed[] {
-  return [...overlay.entries].flatMap(([name, content]): Placed[] => {
+export function replacementsIn(tree: GitEntry, overlay: GitEntry, folder = ''): PathEntry[] {
+  return [...overlay.entries].flatMap(([name, content]): PathEntry[] => {
     const entry = tree.entries.get(name);
     const path = pathIn(folder, name);
     return entry && isFolder(entry) ? replacementsIn(entry, content, path) : [[path, content]];
   });
 }
 
-async function contentBehind(bare: Bare, tree: TreeHash, source?: Source): Promise<Placed[]> {
+async function contentBehind(bare: Bare, tree: TreeHash, source?: Source): Promise<PathEntry[]> {
   const files = filesOf(await bare.tree(tree));
   const content = await lfsFiles(bare, files, source);
   for (const [path, { mode, oid }] of files) {
@@ -46,7 +46,7 @@ async function contentBehind(bare: Bare, tree: TreeHash, source?: Source): Promi
   return content;
 }
 
-async function submoduleFiles(bare: Bare, path: string, commit: string, parent?: Source): Promise<Placed[]> {
+async function submoduleFiles(bare: Bare, path: string, commit: string, parent?: Source): Promise<PathEntry[]> {
   if (!parent) throw needsClone(`the submodule ${readable(path)}`, '`git clone --recurse-submodules`');
   const folder = join(parent.root, readable(path));
   const source = existsSync(join(folder, '.git')) ? await Source.open(folder, bare.env) : undefined;
@@ -63,7 +63,7 @@ async function submoduleFiles(bare: Bare, path: string, commit: string, parent?:
   return [...files].map(([inner, entry]) => [pathIn(path, inner), entry]);
 }
 
-async function lfsFiles(bare: Bare, files: Placed[], source?: Source): Promise<Placed[]> {
+async function lfsFiles(bare: Bare, files: PathEntry[], source?: Source): Promise<PathEntry[]> {
   const regular = files.filter(([, { mode }]) => mode === MODE.file || mode === MODE.executable);
   let usesLfs = false;
   for await (const [, text] of bare.contents(regular.filter(([path]) => /(^|\/)\.gitattributes$/.test(path)))) {
@@ -75,7 +75,7 @@ async function lfsFiles(bare: Bare, files: Placed[], source?: Source): Promise<P
   if (!usesLfs) return [];
 
   const small = new Map(regular.filter(([, { size }]) => size <= MAX_POINTER_BYTES));
-  const found: { path: string; entry: Entry; file: string }[] = [];
+  const found: { path: string; entry: GitEntry; file: string }[] = [];
   for await (const [path, text] of bare.contents([...small])) {
     const [sha256, entry] = [POINTER.exec(text.toString())?.[1], small.get(path)];
     if (sha256 && entry) found.push({ path, entry, file: await lfsObject(readable(path), sha256, source) });

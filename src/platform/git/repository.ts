@@ -9,13 +9,13 @@ import { lineOf } from './run.js';
 import { type Addresses, type PushResult, Transport } from './transport.js';
 import {
   differences,
-  type Entry,
   entryAt,
   filesOf,
+  type GitEntry,
   isFolder,
   MODE,
   oidOf,
-  type Placed,
+  type PathEntry,
   raw,
   readable,
 } from './tree.js';
@@ -37,7 +37,7 @@ export interface Change {
 
 const MAX_TEXT_BYTES = 64 * 1024 * 1024;
 
-const hasContent = (entry: Entry | undefined): entry is Entry =>
+const hasContent = (entry: GitEntry | undefined): entry is GitEntry =>
   entry !== undefined && !isFolder(entry) && entry.mode !== MODE.submodule;
 
 /** An episode's repository: its base commit, and every tree and commit that it made on any host. */
@@ -113,7 +113,7 @@ export class Repository {
   async findText(from: TreeHash, to: TreeHash, needles: string[]): Promise<string | undefined> {
     if (needles.length === 0) return undefined;
     const changed = await this.differences(from, to);
-    const files = changed.flatMap(({ path, after }): Placed[] => (hasContent(after) ? [[path, after]] : []));
+    const files = changed.flatMap(({ path, after }): PathEntry[] => (hasContent(after) ? [[path, after]] : []));
     for await (const [rawPath, content] of this.objects.contents(files)) {
       const path = readable(rawPath);
       if (needles.some((needle) => content.includes(needle) || path.includes(needle))) return path;

@@ -8,7 +8,7 @@ export const MINUTE_MS = 60_000;
 const DEFAULT_TIMEOUT_MS = 30 * MINUTE_MS;
 const MAX_STDERR_BYTES = 2000;
 
-export interface RunOptions {
+export interface ProgramOptions {
   env: NodeJS.ProcessEnv;
   input?: string | Buffer;
   /** A file descriptor that takes the output. */
@@ -37,7 +37,7 @@ export class ProgramFailed extends Error {
  * Runs one of Pawl's own helper programs and resolves, with its output, only once it has ended. It gets a session of
  * its own: with no terminal it cannot prompt, and a time-out ends its children (ssh, say) too.
  */
-export function run(program: string, args: string[], options: RunOptions): Promise<Buffer> {
+export function run(program: string, args: string[], options: ProgramOptions): Promise<Buffer> {
   const { env, signal, maxOutputBytes = Infinity, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();

@@ -2,10 +2,10 @@ import { BadInput } from '../../domain/common/errors.js';
 import { PROTOCOLS } from './address.js';
 import { fieldsOf, lineOf, run } from './run.js';
 
-export type Settings = [key: string, value: string][];
+export type GitSettings = [key: string, value: string][];
 
 /** What would otherwise run one of the user's programs, or tidy a repository, as a side effect. */
-export const NO_SIDE_EFFECTS: Settings = [
+export const NO_SIDE_EFFECTS: GitSettings = [
   ['core.hooksPath', '/dev/null'],
   ['core.fsmonitor', 'false'],
   ['gc.auto', '0'],
@@ -15,7 +15,7 @@ export const NO_SIDE_EFFECTS: Settings = [
 /** The variables of git that say where settings are and how to connect. The rest could point it at another repository. */
 const KEPT = /^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|KEY_\d+|VALUE_\d+)|SSH|SSL_|PROXY_|HTTP_|ASKPASS|EXEC_PATH)/;
 
-function asVariables(settings: Settings, first = 0): NodeJS.ProcessEnv {
+function asVariables(settings: GitSettings, first = 0): NodeJS.ProcessEnv {
   return Object.fromEntries([
     ['GIT_CONFIG_COUNT', String(first + settings.length)],
     ...settings.flatMap(([key, value], index) => [
@@ -37,7 +37,7 @@ export function isolatedEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 }
 
 /** For git in the user's repository or on the network: their credentials count, but nothing prompts or writes. */
-export function userEnv(env: NodeJS.ProcessEnv, settings: Settings = []): NodeJS.ProcessEnv {
+export function userEnv(env: NodeJS.ProcessEnv, settings: GitSettings = []): NodeJS.ProcessEnv {
   return {
     ...Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith('GIT_') || KEPT.test(name))),
     ...asVariables([...settings, ...NO_SIDE_EFFECTS], Number(env.GIT_CONFIG_COUNT) || 0),
@@ -63,7 +63,7 @@ export async function checkGitVersion(env: NodeJS.ProcessEnv): Promise<void> {
 }
 
 /** Every setting that holds in `folder`, in git's order: a later one wins. */
-export async function settingsIn(folder: string, env: NodeJS.ProcessEnv): Promise<Settings> {
+export async function settingsIn(folder: string, env: NodeJS.ProcessEnv): Promise<GitSettings> {
   const output = await run('git', ['-C', folder, 'config', '--list', '-z'], { env: userEnv(env) });
   return fieldsOf(output).map((field) => {
     const [key = '', ...value] = field.split('\n');

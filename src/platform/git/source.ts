@@ -6,7 +6,7 @@ import type { CommitHash } from '../../domain/common/hashes.js';
 import type { Base } from '../../domain/spec/config.js';
 import { unlessMissing } from '../system/files.js';
 import { lineOf, orFailure, ProgramFailed, run } from './run.js';
-import { type Settings, settingsIn, userEnv } from './settings.js';
+import { type GitSettings, settingsIn, userEnv } from './settings.js';
 
 export const SHA_256 = (repo: string) =>
   new BadInput(
@@ -23,7 +23,7 @@ export class Source {
     readonly prefix: string,
     readonly commonDir: string,
     readonly hasCheckout: boolean,
-    readonly settings: Settings,
+    readonly settings: GitSettings,
     private readonly env: NodeJS.ProcessEnv,
   ) {}
 
@@ -92,14 +92,14 @@ export class Source {
     // `git status` passes files through their filters to compare them, so each filter is turned off.
     const noFilters = this.settings
       .filter(([key]) => /^filter\..*\.(clean|process|required)$/.test(key))
-      .map(([key]): Settings[number] => [key, '']);
+      .map(([key]): GitSettings[number] => [key, '']);
     const args = ['status', '--porcelain', '--untracked-files=normal', '--ignore-submodules=dirty', '--no-renames'];
     // The spec is read from the disk, committed or not.
     const status = await orFailure(this.git([...args, '--', ':(exclude,glob)**/pawl.yaml'], noFilters));
     return status instanceof ProgramFailed || lineOf(status) !== '';
   }
 
-  private git(args: string[], settings: Settings, input?: string): Promise<Buffer> {
+  private git(args: string[], settings: GitSettings, input?: string): Promise<Buffer> {
     return run('git', ['-C', this.root, ...args], { env: userEnv(this.env, settings), input });
   }
 }

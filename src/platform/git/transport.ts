@@ -5,7 +5,7 @@ import type { CommitHash } from '../../domain/common/hashes.js';
 import { checkAddress, folderOf, isUrl, withoutCredentials } from './address.js';
 import { type Bare, checked } from './bare.js';
 import { MINUTE_MS, orFailure, ProgramFailed, run } from './run.js';
-import { NO_SIDE_EFFECTS, type Settings, settingsIn, userEnv } from './settings.js';
+import { type GitSettings, NO_SIDE_EFFECTS, settingsIn, userEnv } from './settings.js';
 import { SHA_256, type Source } from './source.js';
 
 export type PushResult = { ok: true } | { ok: false; problem: string };
@@ -132,7 +132,7 @@ export class Transport {
           ['http.lowSpeedLimit', '1'],
           ['http.lowSpeedTime', '120'],
           // Git reads the user's global settings itself too. An empty value clears a list, so that nothing is doubled.
-          ...connection.filter(([key]) => LIST.test(key)).map(([key]): Settings[number] => [key, '']),
+          ...connection.filter(([key]) => LIST.test(key)).map(([key]): GitSettings[number] => [key, '']),
           ...connection,
           [`remote.${REMOTE}.url`, url],
         ]),

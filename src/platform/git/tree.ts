@@ -13,23 +13,23 @@ export const MODE = {
  * A file or folder of a git tree. It never changes, so trees share what they have in common.
  * Names and paths beside it are raw: one character for each byte (latin1), since a name need not be UTF-8.
  */
-export interface Entry {
+export interface GitEntry {
   readonly mode: string;
   readonly oid: string;
   readonly size: number;
   /** Empty unless this is a folder. */
-  readonly entries: ReadonlyMap<string, Entry>;
+  readonly entries: ReadonlyMap<string, GitEntry>;
 }
 
-export type Placed = [rawPath: string, entry: Entry];
+export type PathEntry = [rawPath: string, entry: GitEntry];
 export type ObjectType = 'blob' | 'tree' | 'commit';
 
-export const NO_ENTRIES: Entry['entries'] = new Map();
+export const NO_ENTRIES: GitEntry['entries'] = new Map();
 
 export const bytesOf = (rawPath: string) => Buffer.from(rawPath, 'latin1');
 export const readable = (rawPath: string) => bytesOf(rawPath).toString();
 export const raw = (path: string) => Buffer.from(path).toString('latin1');
-export const isFolder = (entry: Entry | undefined) => entry?.mode === MODE.folder;
+export const isFolder = (entry: GitEntry | undefined) => entry?.mode === MODE.folder;
 
 export const objectHeader = (type: ObjectType, size: number) => Buffer.from(`${type} ${size}\0`);
 
@@ -42,7 +42,7 @@ export function oidOf(type: ObjectType, content: Buffer): string {
 }
 
 /** Git's own form of a folder. It sorts a folder's name as if it ended in a slash. */
-export function encodeFolder(entries: Entry['entries']): Buffer {
+export function encodeFolder(entries: GitEntry['entries']): Buffer {
   const sorted = [...entries]
     .map(([name, entry]) => ({ name, entry, key: isFolder(entry) ? `${name}/` : name }))
     .sort((a, b) => (a.key < b.key ? -1 : 1));
@@ -51,7 +51,7 @@ export function encodeFolder(entries: Entry['entries']): Buffer {
   );
 }
 
-export function folderOfEntries(entries: Entry['entries']): Entry {
+export function folderOfEntries(entries: GitEntry['entries']): GitEntry {
   return { mode: MODE.folder, oid: oidOf('tree', encodeFolder(entries)), size: 0, entries };
 }
 
@@ -60,15 +60,15 @@ export const EMPTY_FOLDER = folderOfEntries(NO_ENTRIES);
 export const LIST_TREE = ['ls-tree', '-r', '-t', '-l', '-z', '--full-tree'];
 
 /** Reads the output of `git LIST_TREE oid`. */
-export function parseTree(oid: string, output: Buffer): Entry {
-  const root = new Map<string, Entry>();
+export function parseTree(oid: string, output: Buffer): GitEntry {
+  const root = new Map<string, GitEntry>();
   const folders = new Map([['', root]]);
   for (const field of fieldsOf(output, 'latin1')) {
     const tab = field.indexOf('\t');
     const [mode = '', , entryOid = '', size] = field.slice(0, tab).split(/ +/);
     const path = field.slice(tab + 1);
     const nameStart = path.lastIndexOf('/') + 1;
-    const entries = mode === MODE.folder ? new Map<string, Entry>() : undefined;
+    const entries = mode === MODE.folder ? new Map<string, GitEntry>() : undefined;
     if (entries) folders.set(`${path}/`, entries);
     const entry = { mode, oid: entryOid, size: Number(size) || 0, entries: entries ?? NO_ENTRIES };
     folders.get(path.slice(0, nameStart))?.set(path.slice(nameStart), entry);
@@ -80,24 +80,24 @@ export function pathIn(folder: string, name: string): string {
   return folder ? `${folder}/${name}` : name;
 }
 
-export function entryAt(root: Entry, rawPath: string): Entry | undefined {
-  return rawPath.split('/').reduce<Entry | undefined>((entry, name) => entry?.entries.get(name), root);
+export function entryAt(root: GitEntry, rawPath: string): GitEntry | undefined {
+  return rawPath.split('/').reduce<GitEntry | undefined>((entry, name) => entry?.entries.get(name), root);
 }
 
 /** Everything but folders in `entry`, which lies at `path`. */
-export function filesOf(entry: Entry, path = ''): Placed[] {
+export function filesOf(entry: GitEntry, path = ''): PathEntry[] {
   if (!isFolder(entry)) return [[path, entry]];
   return [...entry.entries].flatMap(([name, child]) => filesOf(child, pathIn(path, name)));
 }
 
 export interface Difference {
   path: string;
-  before?: Entry;
-  after?: Entry;
+  before?: GitEntry;
+  after?: GitEntry;
 }
 
 /** The files in which two trees differ. It does not look into folders that are equal. */
-export function differences(before: Entry | undefined, after: Entry | undefined, path = ''): Difference[] {
+export function differences(before: GitEntry | undefined, after: GitEntry | undefined, path = ''): Difference[] {
   if (before?.oid === after?.oid && before?.mode === after?.mode) return [];
   const [from, to] = [before, after].map((entry) => (isFolder(entry) ? undefined : entry));
   const names = new Set([...(before?.entries.keys() ?? []), ...(after?.entries.keys() ?? [])]);
@@ -110,6 +110,6 @@ export function differences(before: Entry | undefined, after: Entry | undefined,
 }
 
 /** The input of `git update-index -z --index-info`. */
-export function indexInfo(files: Placed[]): Buffer {
+export function indexInfo(files: PathEntry[]): Buffer {
   return bytesOf(files.map(([path, { mode, oid }]) => `${mode} ${oid}\t${path}\0`).join(''));
 }

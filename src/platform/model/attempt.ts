@@ -3,7 +3,7 @@ import { toMs } from '../../domain/common/duration.js';
 import type { CallResult, ModelCall } from './call.js';
 import type { Client } from './client.js';
 import { isAnswer, readFailure } from './failure.js';
-import { Meter } from './meter.js';
+import { UsageMeter } from './meter.js';
 import type { Provider } from './providers.js';
 import { readReply } from './reply.js';
 import { buildRequest } from './request.js';
@@ -26,7 +26,7 @@ export async function attempt(
   if (signal?.aborted) return { kind: 'aborted', usage: NO_USAGE };
   const request = buildRequest(call, provider);
   const headers = { 'x-pawl-agent': encodeURI(call.agent), 'x-pawl-role': encodeURI(call.role) };
-  const meter = new Meter(request, call.cacheTtl);
+  const meter = new UsageMeter(request, call.cacheTtl);
   try {
     const message = await client.messages
       .stream(request, { signal, headers })
@@ -41,7 +41,7 @@ export async function attempt(
 }
 
 /** An outage must not drain the budget by estimates, so a request that was turned away costs nothing. */
-function mayBeBilled(error: unknown, meter: Meter, { silence }: Provider): boolean {
+function mayBeBilled(error: unknown, meter: UsageMeter, { silence }: Provider): boolean {
   if (meter.replyBegan) return true;
   return !isAnswer(error) && meter.elapsedMs >= Math.min(UNREACHED_MS, 0.9 * toMs(silence));
 }

@@ -19,14 +19,14 @@ export interface ModelCall {
 
 export type Stop = 'done' | 'tool-use' | 'cut-off' | 'paused' | 'refused' | 'overflow';
 
-export interface Reply {
+export interface ModelReply {
   kind: 'reply';
   /** Never empty, and safe to send back. It holds tool calls if and only if `stop` is `tool-use`. */
   content: ContentBlockParam[];
   stop: Stop;
 }
 
-export type Failure =
+export type ModelFailure =
   /** A rate limit, an overload, an outage, a revoked key or a spend limit: the same request may succeed later. */
   | { kind: 'wait'; reason: string; retryAfterMs?: number }
   /** The conversation does not fit the context window. */
@@ -36,7 +36,7 @@ export type Failure =
   | { kind: 'aborted' };
 
 /** `usage` is what the server reported, with a conservative estimate for whatever it had no chance to report. */
-export type CallResult = { usage: Usage } & (Reply | Failure);
+export type CallResult = { usage: Usage } & (ModelReply | ModelFailure);
 
 export interface Models {
   /** Throws `BadInput` for a missing or refused key, an unknown model or provider, or a model without a price. */

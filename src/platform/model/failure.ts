@@ -1,7 +1,7 @@
 import { APIConnectionTimeoutError, APIError } from '@anthropic-ai/sdk';
 import { messageOf } from '../../domain/common/errors.js';
 import { oneLine } from '../../domain/common/text.js';
-import type { Failure } from './call.js';
+import type { ModelFailure } from './call.js';
 import type { Provider } from './providers.js';
 
 const MAX_REASON_BYTES = 400;
@@ -25,7 +25,7 @@ const ACCOUNT_TEXT = /credit balance|usage limit|spend limit|organization has be
 const OVERFLOW_TEXT = /(prompt|input) is too long|context[ _](window|size|length|limit)/i;
 
 /** Sorts whatever a call threw, other than its own abort. */
-export function readFailure(error: unknown, provider: Provider): Failure {
+export function readFailure(error: unknown, provider: Provider): ModelFailure {
   const detail = describeError(error, provider);
   if (error instanceof APIConnectionTimeoutError) {
     return { kind: 'wait', reason: `Provider ${provider.name} did not answer in time: ${detail}` };
@@ -36,7 +36,7 @@ export function readFailure(error: unknown, provider: Provider): Failure {
   const status = error.status ?? STATUS_OF_TYPE[error.type ?? ''] ?? 500;
   // In mid-stream the headers are those of a request that began well, and say nothing about this error.
   const headers = error.status ? error.headers : undefined;
-  const wait = (what: string, fix = ''): Failure => ({
+  const wait = (what: string, fix = ''): ModelFailure => ({
     kind: 'wait',
     reason: `Provider ${provider.name} ${what}: ${detail}${fix}`,
     retryAfterMs: headers && retryAfterMs(headers),

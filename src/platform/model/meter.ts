@@ -14,7 +14,7 @@ const TOKENS_PER_SECOND = 250;
 type Counts = { [Name in keyof ReportedUsage]?: ReportedUsage[Name] | null };
 
 /** Follows one call's stream, so that it can say what the call cost wherever it ends. */
-export class Meter {
+export class UsageMeter {
   readonly #startedMs = performance.now();
   #counts: Counts | undefined;
   /** Compaction is billed, but left out of the top-level counts. */

@@ -1,5 +1,5 @@
 import type { ContentBlock, ContentBlockParam, Message, StopReason } from '@anthropic-ai/sdk/resources/messages';
-import type { Reply, Stop } from './call.js';
+import type { ModelReply, Stop } from './call.js';
 
 const STOPS: Record<StopReason, Stop> = {
   end_turn: 'done',
@@ -12,7 +12,7 @@ const STOPS: Record<StopReason, Stop> = {
   model_context_window_exceeded: 'overflow',
 };
 
-export function readReply(message: Pick<Message, 'content' | 'stop_reason'>): Reply {
+export function readReply(message: Pick<Message, 'content' | 'stop_reason'>): ModelReply {
   // A reason that Pawl does not know gives no assurance that the reply is whole.
   const stop = STOPS[message.stop_reason ?? 'end_turn'] ?? 'cut-off';
   // The SDK turns cut-off JSON into an object that looks valid, so only a finished reply keeps its tool calls.

@@ -53,7 +53,7 @@ export interface CommandResult {
   durationMs: number;
 }
 
-export interface Started {
+export interface StartedCommand {
   /** Settles once all its processes are dead. Rejects on abort. */
   ended: Promise<CommandResult>;
   /** Kills it if it still runs. */
@@ -61,7 +61,7 @@ export interface Started {
 }
 
 /** The result's `output` holds standard error only. */
-export interface Spawned extends Started {
+export interface SpawnedCommand extends StartedCommand {
   stdin: Writable;
   stdout: Readable;
 }
@@ -71,19 +71,19 @@ export interface Spawned extends Started {
  * and `exclusive` are not used.
  */
 export interface Network {
-  start(command: Command): Promise<Started>;
+  start(command: Command): Promise<StartedCommand>;
   run(command: Command): Promise<CommandResult>;
 }
 
-export type Turn = Pick<Command, 'exclusive' | 'signal'>;
+export type ScheduleOptions = Pick<Command, 'exclusive' | 'signal'>;
 
 export interface Sandbox {
   /** On abort, kills every process of the command and then rejects with the signal's reason. */
   run(command: Command): Promise<CommandResult>;
   /** Whatever still runs on the network when `use` ends is killed. */
-  withNetwork<T>(use: (network: Network) => Promise<T>, turn?: Turn): Promise<T>;
+  withNetwork<T>(use: (network: Network) => Promise<T>, schedule?: ScheduleOptions): Promise<T>;
   /** For a server that idles between requests: it takes no turn on the host. */
-  spawn(command: Command): Promise<Spawned>;
+  spawn(command: Command): Promise<SpawnedCommand>;
   /** Kills what still runs. */
   close(): Promise<void>;
 }

@@ -1,30 +1,33 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { removeFolder } from '../system/files.js';
-import type { Command, CommandResult, Started } from './command.js';
-import type { Jailed, JailSettings, Segment, Wiring } from './jail.js';
+import type { BackendSettings, PrivateNetwork, SandboxedProcess, StdioMode } from './backend.js';
+import type { Command, CommandResult, StartedCommand } from './command.js';
 import { begin, unrunnable } from './running.js';
 import { makeScratch, type Scratch } from './scratch.js';
 import { mask } from './secrets.js';
 import { startService, stopService } from './services.js';
 
-export type Member = Started & Partial<Pick<Jailed, 'stdin' | 'stdout'>>;
+export type GroupProcess = StartedCommand & Partial<Pick<SandboxedProcess, 'stdin' | 'stdout'>>;
 
 /** The processes on one private network, and the folders made for them. Closing it ends and removes them all. */
-export class Group {
-  readonly #segment: Segment;
-  readonly #settings: JailSettings;
-  readonly #members = new Set<Promise<Started>>();
+export class CommandGroup {
+  readonly #privateNetwork: PrivateNetwork;
+  readonly #settings: BackendSettings;
+  readonly #members = new Set<Promise<StartedCommand>>();
   readonly #folders: string[] = [];
   #closed?: Promise<void>;
 
-  constructor(segment: Segment, settings: JailSettings) {
-    this.#segment = segment;
+  constructor(privateNetwork: PrivateNetwork, settings: BackendSettings) {
+    this.#privateNetwork = privateNetwork;
     this.#settings = settings;
   }
 
   /** Starts the command's services, then the command. The services end with it. */
-  async start(command: Command, wiring: Wiring = command.onStdoutLine ? 'apart' : 'merged'): Promise<Member> {
+  async start(
+    command: Command,
+    stdioMode: StdioMode = command.onStdoutLine ? 'apart' : 'merged',
+  ): Promise<GroupProcess> {
     const scratch = this.#scratch(command.scratch);
     const stoppers: (() => Promise<string>)[] = [];
     const finish = async (result: CommandResult): Promise<CommandResult> => {
@@ -42,7 +45,7 @@ export class Group {
       }
       stoppers.push(() => stopService(service, outcome.running));
     }
-    const member = await this.#launch(command, scratch, wiring);
+    const member = await this.#launch(command, scratch, stdioMode);
     const ended = member.ended.then(finish);
     ended.catch(() => {});
     return { ...member, ended, stop: () => member.stop().then(() => ended) };
@@ -51,17 +54,17 @@ export class Group {
   close(): Promise<void> {
     this.#closed ??= (async () => {
       await Promise.allSettled([...this.#members].map(async (member) => (await member).stop()));
-      await this.#segment.close();
+      await this.#privateNetwork.close();
       await Promise.all(this.#folders.map(removeFolder));
     })();
     return this.#closed;
   }
 
-  #launch(command: Command, scratch: Scratch, wiring: Wiring): Promise<Member> {
+  #launch(command: Command, scratch: Scratch, stdioMode: StdioMode): Promise<GroupProcess> {
     const member = (async () => {
       if (this.#closed) throw new Error('This network has been closed.');
-      const jailed = unrunnable(command) ?? (await this.#segment.launch(command, scratch, wiring));
-      return { ...begin(jailed, command, this.#settings.limits), stdin: jailed.stdin, stdout: jailed.stdout };
+      const sandboxed = unrunnable(command) ?? (await this.#privateNetwork.launch(command, scratch, stdioMode));
+      return { ...begin(sandboxed, command, this.#settings.limits), stdin: sandboxed.stdin, stdout: sandboxed.stdout };
     })();
     const forget = () => this.#members.delete(member);
     this.#members.add(member);
@@ -76,7 +79,7 @@ export class Group {
   }
 
   #refusals(): string {
-    const hosts = [...this.#segment.refused].join(', ');
+    const hosts = [...this.#privateNetwork.refused].join(', ');
     return hosts && `\n[The sandbox refused to connect to ${hosts}: not in the spec's sandbox.network.]\n`;
   }
 }

@@ -16,9 +16,9 @@ const LIMITS = {
   serviceSeconds: { variable: 'PAWL_MAX_SERVICE_SECONDS', standard: 120 },
 };
 
-export type Limits = Record<keyof typeof LIMITS, number>;
+export type SandboxLimits = Record<keyof typeof LIMITS, number>;
 
-export function readLimits(env: NodeJS.ProcessEnv): Limits {
+export function readLimits(env: NodeJS.ProcessEnv): SandboxLimits {
   const entries = Object.entries(LIMITS).map(([name, { variable, standard }]) => {
     const text = env[variable]?.trim();
     if (text && !/^[1-9]\d{0,8}$/.test(text)) {
@@ -29,7 +29,7 @@ export function readLimits(env: NodeJS.ProcessEnv): Limits {
   return Object.fromEntries(entries);
 }
 
-export function describeExcess(name: Exclude<keyof Limits, 'commands'>, limits: Limits): string {
+export function describeExcess(name: Exclude<keyof SandboxLimits, 'commands'>, limits: SandboxLimits): string {
   const excess = {
     processes: `it had more than ${limits.processes} processes`,
     memoryMib: `it used more than ${limits.memoryMib} MiB of memory`,

@@ -2,9 +2,9 @@ import { addAbortListener } from 'node:events';
 import { performance } from 'node:perf_hooks';
 import { PassThrough, type Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import type { Command, CommandResult, Exit, Started } from './command.js';
-import type { Jailed } from './jail.js';
-import { describeExcess, type Limits, MIB } from './limits.js';
+import type { SandboxedProcess } from './backend.js';
+import type { Command, CommandResult, Exit, StartedCommand } from './command.js';
+import { describeExcess, MIB, type SandboxLimits } from './limits.js';
 import { HeadAndTail, Lines, maskedText } from './output.js';
 
 export const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -14,12 +14,12 @@ const WATCH_INTERVAL_MS = 250;
 const DRAIN_MS = 2000;
 
 /** Starts the script and holds it to its time-out, its limits and its abort signal. */
-export function begin(jailed: Jailed, command: Command, limits: Limits): Started {
+export function begin(sandboxed: SandboxedProcess, command: Command, limits: SandboxLimits): StartedCommand {
   /** The first reason for killing it: how it counts as having ended, or what to throw. */
   let cause: { exit: Exit } | { error: unknown } | undefined;
   const kill = (reason: NonNullable<typeof cause>) => {
     cause ??= reason;
-    jailed.kill();
+    sandboxed.kill();
   };
   const exceed = (message: string) => kill({ exit: { kind: 'limit', message } });
 
@@ -42,22 +42,24 @@ export function begin(jailed: Jailed, command: Command, limits: Limits): Started
     splitter?.end();
   };
   // With standard input, standard output is the caller's to read.
-  const sources = [jailed.stdin ? null : jailed.stdout, jailed.stderr].filter((source) => source !== null);
-  const collected = Promise.all(sources.map((source) => collect(source, source === jailed.stdout ? lines : undefined)));
+  const sources = [sandboxed.stdin ? null : sandboxed.stdout, sandboxed.stderr].filter((source) => source !== null);
+  const collected = Promise.all(
+    sources.map((source) => collect(source, source === sandboxed.stdout ? lines : undefined)),
+  );
   const drained = collected.catch((error) => kill({ error }));
 
   const { signal } = command;
   const listener = signal && addAbortListener(signal, () => kill({ error: signal.reason }));
   const deadline = setTimeout(() => kill({ exit: { kind: 'timed-out' } }), Math.min(command.timeoutMs, MAX_TIMER_MS));
   const watchdog = setTimeout(async () => {
-    const excess = await jailed.excess();
+    const excess = await sandboxed.excess();
     if (excess) exceed(excess);
     else watchdog.refresh();
   }, WATCH_INTERVAL_MS);
   const startMs = performance.now();
-  if (!signal?.aborted) jailed.begin();
+  if (!signal?.aborted) sandboxed.begin();
 
-  const ended = jailed.exit.then(async (exit): Promise<CommandResult> => {
+  const ended = sandboxed.exit.then(async (exit): Promise<CommandResult> => {
     const durationMs = performance.now() - startMs;
     clearTimeout(deadline);
     clearTimeout(watchdog);
@@ -76,7 +78,7 @@ export function begin(jailed: Jailed, command: Command, limits: Limits): Started
   return {
     ended,
     stop() {
-      jailed.kill();
+      sandboxed.kill();
       return ended;
     },
   };
@@ -86,7 +88,7 @@ export function begin(jailed: Jailed, command: Command, limits: Limits): Started
 const MAX_SCRIPT_BYTES = 128 * 1024 - 1;
 
 /** Stands in for a script that no shell can be given. A model wrote it, so the fault comes back as a result. */
-export function unrunnable({ script }: Command): Jailed | undefined {
+export function unrunnable({ script }: Command): SandboxedProcess | undefined {
   const message = script.includes('\0')
     ? 'it contains a NUL character; write it as an escape'
     : Buffer.byteLength(script) > MAX_SCRIPT_BYTES && 'it is longer than 128 KiB; put it in a file and run that';

@@ -7,8 +7,8 @@ import { text } from 'node:stream/consumers';
 import { wrapCommandWithSandboxMacOS } from '@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js';
 import { quote } from '@anthropic-ai/sandbox-runtime/dist/utils/shell-quote.js';
 import { BadInput } from '../../domain/common/errors.js';
+import type { BackendSettings, SandboxBackend, SandboxedProcess, StdioMode } from './backend.js';
 import type { Command } from './command.js';
-import type { Jail, Jailed, JailSettings, Wiring } from './jail.js';
 import { realPaths } from './paths.js';
 import { startProxy } from './proxy.js';
 import type { Scratch } from './scratch.js';
@@ -27,9 +27,9 @@ interface ProxyAccess {
 }
 
 /** macOS, through the library's Seatbelt profile. */
-export function openSeatbelt(settings: JailSettings): Jail {
+export function openSeatbelt(settings: BackendSettings): SandboxBackend {
   return {
-    async openSegment({ hosts, shared }) {
+    async openNetwork({ hosts, shared }) {
       if (shared) {
         throw new BadInput(
           'macOS has no private loopback, and opening the real one would let commands reach Temporal. ' +
@@ -41,7 +41,7 @@ export function openSeatbelt(settings: JailSettings): Jail {
       const proxy = hosts.length > 0 ? await startProxy(hosts, { env: settings.env, listen, token }) : undefined;
       const access = proxy ? { httpProxyPort: (proxy.address as AddressInfo).port, proxyAuthToken: token } : {};
       return {
-        launch: (command, scratch, wiring) => launch(command, { scratch, wiring, access }, settings),
+        launch: (command, scratch, stdioMode) => launch(command, { scratch, stdioMode, access }, settings),
         refused: proxy?.refused ?? new Set(),
         close: async () => proxy?.close(),
       };
@@ -77,10 +77,10 @@ export function seatbeltLine(script: string, command: Command, scratch: Scratch,
 
 async function launch(
   command: Command,
-  { scratch, wiring, access }: { scratch: Scratch; wiring: Wiring; access: ProxyAccess },
-  { limits, system }: JailSettings,
-): Promise<Jailed> {
-  const prelude = `${wiring === 'merged' ? 'exec 2>&1; ' : ''}${DIE_WITH_WORKER}`;
+  { scratch, stdioMode, access }: { scratch: Scratch; stdioMode: StdioMode; access: ProxyAccess },
+  { limits, system }: BackendSettings,
+): Promise<SandboxedProcess> {
+  const prelude = `${stdioMode === 'merged' ? 'exec 2>&1; ' : ''}${DIE_WITH_WORKER}`;
   const supervisor = `exec ${quote(['/bin/bash', ...supervisorArguments(command.script, limits, prelude)])}`;
   // Until sandbox-exec starts, PATH must lead to none of the command's files.
   const { PATH = '', ...env } = { ...environmentOf(system(), scratch), ...command.env };
@@ -89,7 +89,7 @@ async function launch(
     cwd: command.cwd,
     env: { ...env, PATH: '/usr/bin:/bin' },
     detached: true,
-    stdio: [wiring === 'duplex' ? 'pipe' : 'ignore', 'pipe', 'pipe', 'pipe'],
+    stdio: [stdioMode === 'duplex' ? 'pipe' : 'ignore', 'pipe', 'pipe', 'pipe'],
   });
   await once(child, 'spawn');
   const [stdout, stderr] = [child.stdout, child.stderr] as [Readable, Readable];

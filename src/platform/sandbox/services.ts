@@ -1,20 +1,20 @@
 import { oneLine } from '../../domain/common/text.js';
 import type { Service } from '../../domain/spec/spec.js';
-import { type Command, type CommandResult, describeExit, type Started, succeeded } from './command.js';
-import { describeExcess, type Limits } from './limits.js';
+import { type Command, type CommandResult, describeExit, type StartedCommand, succeeded } from './command.js';
+import { describeExcess, type SandboxLimits } from './limits.js';
 import { MAX_TIMER_MS } from './running.js';
 
 const SERVICE_OUTPUT_BYTES = 4000;
 
 /** Starts scripts that share one new /tmp, on the command's network. */
-export type ServiceStarter = (command: Command) => Promise<Started>;
+export type ServiceStarter = (command: Command) => Promise<StartedCommand>;
 
 /** Resolves once the service is ready; or with the result to give in the command's place, if it never is. */
 export async function startService(
   service: Service,
   command: Command,
-  { start, limits }: { start: ServiceStarter; limits: Limits },
-): Promise<{ running: Started } | { failure: CommandResult }> {
+  { start, limits }: { start: ServiceStarter; limits: SandboxLimits },
+): Promise<{ running: StartedCommand } | { failure: CommandResult }> {
   const base = { ...command, onStdoutLine: undefined, maxOutputBytes: SERVICE_OUTPUT_BYTES };
   // A service that puts itself in the background lives only as long as its script does.
   const script = `(\n${service.run}\n) && exec sleep ${MAX_TIMER_MS}`;
@@ -39,7 +39,7 @@ export async function startService(
 }
 
 /** Stops a service. If it had died already, says so: that is likely why the command failed. */
-export async function stopService(service: Service, running: Started): Promise<string> {
+export async function stopService(service: Service, running: StartedCommand): Promise<string> {
   const died = await Promise.race([running.ended, undefined]);
   await running.stop();
   return died ? `\n[${nameOf(service)} ${describeExit(died.exit)}]\n${logOf(service, died)}` : '';

@@ -1,7 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Duplex } from 'node:stream';
 import { type Exit, signalBehind } from './command.js';
-import { describeExcess, type Limits } from './limits.js';
+import { describeExcess, type SandboxLimits } from './limits.js';
 
 export const CONTROL_FD = 3;
 const DONE = '.';
@@ -24,12 +24,12 @@ status=$?; printf ${DONE} >&2; exit $status`;
 const QUIET_SIGNALS = ['SIGINT', 'SIGPIPE'];
 
 /** Arguments for bash. `prelude` runs in the supervisor, just before the script. */
-export function supervisorArguments(script: string, limits: Limits, prelude = ''): string[] {
+export function supervisorArguments(script: string, limits: SandboxLimits, prelude = ''): string[] {
   return ['--norc', '-p', '-c', SUPERVISOR, 'pawl', script, String(limits.fileMib * 1024), prelude];
 }
 
 /** Talks to a supervisor that `child` runs. `ready` is false if it ended before the sandbox was set up. */
-export function superviseChild(child: ChildProcess, limits: Limits) {
+export function superviseChild(child: ChildProcess, limits: SandboxLimits) {
   const control = child.stdio[CONTROL_FD] as Duplex;
   let said = '';
   control.on('error', () => {});

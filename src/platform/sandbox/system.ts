@@ -31,7 +31,7 @@ export interface System {
   variables: Record<string, string>;
 }
 
-export function surveySystem(pawlHome: string, env: NodeJS.ProcessEnv): System {
+export function inspectSystem(pawlHome: string, env: NodeJS.ProcessEnv): System {
   const [userHome = '/'] = realPaths([env.HOME ?? homedir()]);
   const system = FOLDERS.filter((folder) => existsSync(folder));
   const closed = realPaths([pawlHome, env.PAWL_STORE ?? '']);

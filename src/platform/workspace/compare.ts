@@ -1,19 +1,19 @@
-import { type Entry, isFolder, MODE, type Placed, pathIn } from '../git/tree.js';
-import type { Disk, Found } from './disk.js';
+import { type GitEntry, isFolder, MODE, type PathEntry, pathIn } from '../git/tree.js';
+import type { Disk, DiskFile } from './disk.js';
 
-export interface Comparison {
+export interface TreeComparison {
   /** What stands where the tree has something else. */
-  wrong: Found[];
+  wrong: DiskFile[];
   /** The files of the tree that are absent or wrong. */
-  lacking: Placed[];
+  lacking: PathEntry[];
   /** What the tree does not have, in folders that it does. */
-  extra: Found[];
+  extra: DiskFile[];
 }
 
 /** How the folder at `path` on `disk` differs from `tree`. At the paths of `fixed`, that is expected instead. */
-export async function compare(disk: Disk, tree: Entry, fixed: ReadonlyMap<string, Entry>, path = '') {
-  const result: Comparison = { wrong: [], lacking: [], extra: [] };
-  const visit = async (folder: string, { entries }: Entry, listing: Found[]): Promise<void> => {
+export async function compare(disk: Disk, tree: GitEntry, fixed: ReadonlyMap<string, GitEntry>, path = '') {
+  const result: TreeComparison = { wrong: [], lacking: [], extra: [] };
+  const visit = async (folder: string, { entries }: GitEntry, listing: DiskFile[]): Promise<void> => {
     const found = new Map(listing.map((file) => [file.name, file]));
     for (const file of listing) if (!entries.has(file.name)) result.extra.push(file);
     for (const [name, placeholder] of entries) {

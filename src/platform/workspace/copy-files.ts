@@ -1,6 +1,6 @@
-import type { BaseFiles, Objects } from '../git/objects.js';
-import { type Entry, MODE } from '../git/tree.js';
-import type { Disk, Found } from './disk.js';
+import type { BaseTreeFiles, Objects } from '../git/objects.js';
+import { type GitEntry, MODE } from '../git/tree.js';
+import type { Disk, DiskFile } from './disk.js';
 import type { Ignored } from './ignored.js';
 
 /** What `setup` added to a checkout, by raw path. */
@@ -14,7 +14,7 @@ export interface Leftovers {
 /** A copy's files, with all that decides which of them belong in a checkpoint. */
 export interface CopyFiles {
   objects: Objects;
-  base: BaseFiles;
+  base: BaseTreeFiles;
   disk: Disk;
   ignored: Ignored;
   leftovers: ReadonlySet<string>;
@@ -22,7 +22,7 @@ export interface CopyFiles {
 }
 
 /** What `folder` of the base commit has for `file`. As in git, no rule ignores that, unless it has changed its kind. */
-export function originalOf(file: Found, folder: Entry | undefined): Entry | undefined {
+export function originalOf(file: DiskFile, folder: GitEntry | undefined): GitEntry | undefined {
   const entry = folder?.entries.get(file.name);
   const wasFolder = entry?.mode === MODE.folder || entry?.mode === MODE.submodule;
   return wasFolder === (file.mode === MODE.folder) ? entry : undefined;

@@ -7,7 +7,7 @@ import { layoutOf } from './checkout.js';
 const COMMON_PATH = '/pawl/work';
 
 /** `readable` and `env` add to the copy's own; the other fields replace them. */
-export type RunOptions = Partial<Command> & { timeoutMs: number };
+export type CopyRunOptions = Partial<Command> & { timeoutMs: number };
 
 export interface Copy {
   dir: string;
@@ -15,12 +15,12 @@ export interface Copy {
   seenAs: string;
   /** What commands may read besides: the spec's mounts. */
   readable: string[];
-  run(script: string, options: RunOptions): Promise<CommandResult>;
+  run(script: string, options: CopyRunOptions): Promise<CommandResult>;
   /** With the spec's network, variables, secrets, mounts and services filled in. */
-  command(script: string, options: RunOptions): Command;
+  command(script: string, options: CopyRunOptions): Command;
 }
 
-export interface Surroundings {
+export interface CopyDeps {
   sandbox: Sandbox;
   env: NodeJS.ProcessEnv;
 }
@@ -33,11 +33,11 @@ export function variablesOf(spec: Spec, env: NodeJS.ProcessEnv): Record<string, 
 export function copyAt(
   slot: string,
   spec: Spec,
-  { sandbox, env, signal, history }: Surroundings & { signal: AbortSignal; history?: string },
+  { sandbox, env, signal, history }: CopyDeps & { signal: AbortSignal; history?: string },
 ): Copy {
   const { dir, scratch } = layoutOf(slot);
   const { mounts, network } = spec.sandbox;
-  const command = (script: string, options: RunOptions): Command => ({
+  const command = (script: string, options: CopyRunOptions): Command => ({
     script,
     cwd: dir,
     cwdAs: COMMON_PATH,

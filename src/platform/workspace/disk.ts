@@ -11,7 +11,7 @@ import {
   type Stats,
 } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
-import { bytesOf, type Entry, isFolder, MODE, objectHash, oidOf, pathIn, raw } from '../git/tree.js';
+import { bytesOf, type GitEntry, isFolder, MODE, objectHash, oidOf, pathIn, raw } from '../git/tree.js';
 
 /** What is in a copy cannot become a checkpoint. The message is for the agent who put it there. */
 export class Refusal extends Error {
@@ -21,7 +21,7 @@ export class Refusal extends Error {
 type Metadata = Pick<Stats, 'ctimeMs' | 'ino' | 'size' | 'mode'>;
 
 /** A file as it was at one moment. `Disk` gives the same object for as long as the file stays as it is. */
-export interface Found {
+export interface DiskFile {
   name: string;
   /** From the top of the copy. */
   path: string;
@@ -51,14 +51,14 @@ function hasSettled({ ctimeMs }: Stats): boolean {
 }
 
 /**
- * The files of a folder that an agent controls, read while none of its processes run. Paths are raw (see `Entry`) and
+ * The files of a folder that an agent controls, read while none of its processes run. Paths are raw (see `GitEntry`) and
  * must come from `list`, so that no symlink is ever followed. Calls are synchronous, which is several times faster,
  * and give way to the event loop between folders.
  */
 export class Disk {
   private readonly root: string;
   /** As in git's index, a file is hashed again only if its metadata has changed. An agent cannot set `ctime`. */
-  private readonly listings = new Map<string, Map<string, Found>>();
+  private readonly listings = new Map<string, Map<string, DiskFile>>();
   private sliceEndsMs = 0;
 
   constructor(readonly dir: string) {
@@ -72,7 +72,7 @@ export class Disk {
   }
 
   /** Gives the owner back all access to each folder that it finds, so that it can be read and put back. */
-  async list(folder: string): Promise<Found[]> {
+  async list(folder: string): Promise<DiskFile[]> {
     if (performance.now() > this.sliceEndsMs) {
       await setImmediate();
       this.sliceEndsMs = performance.now() + SLICE_MS;
@@ -96,7 +96,7 @@ export class Disk {
   }
 
   /** What is at `path`, which is `before` if that has not changed. */
-  find(path: string, before?: Found): Found {
+  find(path: string, before?: DiskFile): DiskFile {
     const location = before?.location ?? this.at(path);
     const all = lstatSync(location);
     const { ctimeMs, ino, size, mode } = all;
@@ -116,22 +116,22 @@ export class Disk {
   }
 
   /** The id that git would give this file or symlink. */
-  oidOf(file: Found): string {
+  oidOf(file: DiskFile): string {
     file.oid ??= file.mode === MODE.symlink ? oidOf('blob', this.read(file)) : this.hash(file);
     return file.oid;
   }
 
-  holds(file: Found, entry: Entry): boolean {
+  holds(file: DiskFile, entry: GitEntry): boolean {
     return file.mode === entry.mode && file.stats.size === entry.size && this.oidOf(file) === entry.oid;
   }
 
-  read(file: Found): Buffer {
+  read(file: DiskFile): Buffer {
     if (file.mode === MODE.symlink) return readlinkSync(file.location, 'buffer');
     return this.opened(file, (descriptor) => readFileSync(descriptor));
   }
 
   /** Notes that `tree` has just been checked out here, which saves reading it all back. */
-  async assume(tree: Entry, except: ReadonlyMap<string, unknown>, folder = ''): Promise<void> {
+  async assume(tree: GitEntry, except: ReadonlyMap<string, unknown>, folder = ''): Promise<void> {
     for (const file of await this.list(folder)) {
       const entry = tree.entries.get(file.name);
       if (entry?.mode !== file.mode || !entry || except.has(file.path)) continue;
@@ -140,11 +140,11 @@ export class Disk {
     }
   }
 
-  unlock({ location, stats }: Found, access: number): void {
+  unlock({ location, stats }: DiskFile, access: number): void {
     if ((stats.mode & access) !== access) chmodSync(location, (stats.mode & 0o777) | access);
   }
 
-  private hash(file: Found): string {
+  private hash(file: DiskFile): string {
     const hash = objectHash('blob', file.stats.size);
     this.opened(file, (descriptor) => {
       for (let bytes = readSync(descriptor, chunk); bytes > 0; bytes = readSync(descriptor, chunk)) {
@@ -154,7 +154,7 @@ export class Disk {
     return hash.digest('hex');
   }
 
-  private opened<T>(file: Found, use: (descriptor: number) => T): T {
+  private opened<T>(file: DiskFile, use: (descriptor: number) => T): T {
     this.unlock(file, 0o400);
     const descriptor = openSync(file.location, READ);
     try {

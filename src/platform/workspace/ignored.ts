@@ -3,7 +3,7 @@ import { unlinkSync } from 'node:fs';
 import type { Readable, Writable } from 'node:stream';
 import type { Bare } from '../git/bare.js';
 import { bytesOf, MODE, oidOf, readable } from '../git/tree.js';
-import { type Disk, type Found, Refusal } from './disk.js';
+import { type Disk, type DiskFile, Refusal } from './disk.js';
 
 const MAX_RULES_BYTES = 1024 * 1024;
 const ANSWER_TIMEOUT_MS = 60_000;
@@ -43,7 +43,7 @@ export class Ignored {
   }
 
   /** A name for the rules that hold in a folder, given its listing and that name for the folder above. */
-  rulesIn(listing: Found[], above: string): string {
+  rulesIn(listing: DiskFile[], above: string): string {
     const file = listing.find(({ name }) => name === '.gitignore');
     if (!file || file.mode === MODE.folder || file.mode === MODE.symlink) return above;
     if (!file.mode) {
@@ -57,8 +57,8 @@ export class Ignored {
   }
 
   /** Those of `files`, all in one folder, that are ignored. */
-  async among(files: Found[], rules: string): Promise<Set<Found>> {
-    const keyOf = ({ path, mode }: Found) => `${rules}${mode === MODE.folder ? '/' : ':'}${path}`;
+  async among(files: DiskFile[], rules: string): Promise<Set<DiskFile>> {
+    const keyOf = ({ path, mode }: DiskFile) => `${rules}${mode === MODE.folder ? '/' : ':'}${path}`;
     const unknown = files.filter((file) => !this.earlier.has(keyOf(file)));
     const verdicts = unknown.length > 0 ? await this.ask(unknown) : [];
     for (const [index, file] of unknown.entries()) this.earlier.set(keyOf(file), verdicts[index] === true);
@@ -66,7 +66,7 @@ export class Ignored {
     return new Set(files.filter((file) => this.answers.get(keyOf(file))));
   }
 
-  private async ask(files: Found[]): Promise<boolean[]> {
+  private async ask(files: DiskFile[]): Promise<boolean[]> {
     this.asking ??= this.start();
     const { git, output } = this.asking;
     // With `./` in front, no name is taken for pathspec magic.

@@ -1,19 +1,19 @@
 import { renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Objects } from '../git/objects.js';
-import { EMPTY_FOLDER, type Entry, entryAt, isFolder, MODE } from '../git/tree.js';
+import { EMPTY_FOLDER, entryAt, type GitEntry, isFolder, MODE } from '../git/tree.js';
 import { withTemporaryFolder } from '../system/temporary.js';
 import { compare } from './compare.js';
 import { type CopyFiles, originalOf } from './copy-files.js';
-import type { Disk, Found } from './disk.js';
+import type { Disk, DiskFile } from './disk.js';
 import { isGitName } from './ignored.js';
 
 /** Makes a copy hold `tree` again. What is ignored under that tree's rules stays, and so does what `setup` left. */
-export async function restore(files: CopyFiles, tree: Entry): Promise<void> {
+export async function restore(files: CopyFiles, tree: GitEntry): Promise<void> {
   const { objects, disk, ignored } = files;
   await repair(objects, disk, tree);
   // A stray .gitignore may have hidden other strays.
-  let strays: Found[];
+  let strays: DiskFile[];
   do {
     strays = await ignored.during(() => straysIn(files, '', tree, ''));
     await remove(disk, strays);
@@ -21,7 +21,7 @@ export async function restore(files: CopyFiles, tree: Entry): Promise<void> {
 }
 
 /** Puts back each file of `tree` that is missing or differs, and leaves the rest. */
-export async function repair(objects: Objects, disk: Disk, tree: Entry): Promise<void> {
+export async function repair(objects: Objects, disk: Disk, tree: GitEntry): Promise<void> {
   const { wrong, lacking } = await compare(disk, tree, (await objects.baseFiles()).fixed);
   await remove(disk, wrong);
   if (lacking.length === 0) return;
@@ -30,7 +30,7 @@ export async function repair(objects: Objects, disk: Disk, tree: Entry): Promise
   await objects.gitWithIndex(lacking, args, { env: { GIT_WORK_TREE: objects.baseObjects } });
 }
 
-async function straysIn(files: CopyFiles, folder: string, tree: Entry, above: string): Promise<Found[]> {
+async function straysIn(files: CopyFiles, folder: string, tree: GitEntry, above: string): Promise<DiskFile[]> {
   const { disk, ignored, leftovers, emptyFolders, base } = files;
   const listing = await disk.list(folder);
   const rules = ignored.rulesIn(listing, above);
@@ -40,10 +40,10 @@ async function straysIn(files: CopyFiles, folder: string, tree: Entry, above: st
     (file) => !tree.entries.has(file.name) && !originalOf(file, original) && !isGitName(file.name),
   );
   // A new .gitignore that ignores itself would go on to drop the tree's own files from the next checkpoint.
-  const mayStay = ({ name }: Found) => name !== '.gitignore' || tree === EMPTY_FOLDER;
+  const mayStay = ({ name }: DiskFile) => name !== '.gitignore' || tree === EMPTY_FOLDER;
   const kept = await ignored.among(untracked.filter(mayStay), rules);
 
-  const strays: Found[][] = [];
+  const strays: DiskFile[][] = [];
   for (const file of own.filter((file) => !kept.has(file))) {
     const entry = tree.entries.get(file.name);
     if (entry) {
@@ -61,7 +61,7 @@ async function straysIn(files: CopyFiles, folder: string, tree: Entry, above: st
 }
 
 /** Moves them out first: a name that is not UTF-8 cannot be passed to a program. */
-async function remove(disk: Disk, files: Found[]): Promise<void> {
+async function remove(disk: Disk, files: DiskFile[]): Promise<void> {
   if (files.length === 0) return;
   await withTemporaryFolder(dirname(disk.dir), async (trash) => {
     for (const [index, { location }] of files.entries()) renameSync(location, join(trash, String(index)));

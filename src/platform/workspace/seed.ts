@@ -3,13 +3,13 @@ import { lstat, mkdir, readFile, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Objects } from '../git/objects.js';
 import { fieldsOf, orFailure, ProgramFailed, run } from '../git/run.js';
-import { bytesOf, type Entry, MODE, readable } from '../git/tree.js';
+import { bytesOf, type GitEntry, MODE, readable } from '../git/tree.js';
 import { unlessMissing } from '../system/files.js';
 import { discard } from '../system/temporary.js';
 import { layoutOf } from './checkout.js';
 import { compare } from './compare.js';
 import type { Leftovers } from './copy-files.js';
-import { Disk, type Found } from './disk.js';
+import { Disk, type DiskFile } from './disk.js';
 
 const MANIFEST = 'seed.json';
 const CONTENT = 'content';
@@ -31,7 +31,7 @@ export async function readSeed(folder: string): Promise<Seed | undefined> {
 }
 
 /** Moves what `setup` added to `tree` in `slot` to the new `folder`. */
-export async function gatherSeed(objects: Objects, tree: Entry, slot: string, folder: string): Promise<void> {
+export async function saveSeed(objects: Objects, tree: GitEntry, slot: string, folder: string): Promise<void> {
   const content = join(folder, CONTENT);
   const [from, to] = [layoutOf(slot), layoutOf(content)];
   const [checkout, gathered] = [new Disk(from.dir), new Disk(to.dir)];
@@ -68,7 +68,11 @@ export async function gatherSeed(objects: Objects, tree: Entry, slot: string, fo
  * Where a command sees its copy's real path, the seed may mention the slot that it was made in. All slots' names are
  * equally long, so that name can be replaced in binary files too.
  */
-export async function plant({ folder, origin, mentions }: Seed, slot: string, env: NodeJS.ProcessEnv): Promise<void> {
+export async function restoreSeed(
+  { folder, origin, mentions }: Seed,
+  slot: string,
+  env: NodeJS.ProcessEnv,
+): Promise<void> {
   const now = new Date();
   await utimes(folder, now, now);
   await run('cp', ['-a', `${join(folder, CONTENT)}/.`, slot], { env: { PATH: env.PATH } });
@@ -94,7 +98,7 @@ export async function plant({ folder, origin, mentions }: Seed, slot: string, en
 async function tidy(disk: Disk, origin: string) {
   const emptyFolders: string[] = [];
   const symlinks: string[] = [];
-  const hasFiles = async (file: Found): Promise<boolean> => {
+  const hasFiles = async (file: DiskFile): Promise<boolean> => {
     if (!file.mode) unlinkSync(file.location);
     else if (file.mode === MODE.symlink) {
       if (disk.read(file).includes(origin)) symlinks.push(file.path);

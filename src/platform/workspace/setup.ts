@@ -11,10 +11,10 @@ import { namesIn, unlessMissing } from '../system/files.js';
 import { SharedRuns } from '../system/shared-runs.js';
 import { discard, settle, sweepTemporary, withTemporaryFolder } from '../system/temporary.js';
 import { checkOut } from './checkout.js';
-import { copyAt, type Surroundings, variablesOf } from './copy.js';
+import { type CopyDeps, copyAt, variablesOf } from './copy.js';
 import { Refusal } from './disk.js';
 import { isManifest } from './manifests.js';
-import { gatherSeed, plant, readSeed, type Seed } from './seed.js';
+import { readSeed, restoreSeed, type Seed, saveSeed } from './seed.js';
 import { writeThrowawayGit } from './throwaway-git.js';
 
 const TIMEOUT_MS = 60 * MINUTE_MS;
@@ -43,7 +43,7 @@ export class Setup {
     private readonly folder: string,
     /** Where `setup` runs: beside the copies, which `plant` relies on. */
     private readonly slots: string,
-    private readonly surroundings: Surroundings,
+    private readonly deps: CopyDeps,
   ) {}
 
   /** What to put under `tree` in a new copy. Undefined if the spec has no `setup`. Throws `SetupFailed`. */
@@ -68,9 +68,9 @@ export class Setup {
     });
   }
 
-  /** Frees every seed but those of `sites`. */
-  async free(sites: WorkspaceConfig[]): Promise<void> {
-    const kept = sites.map((config) => this.keyOf(config));
+  /** Frees every seed but those of `configs`. */
+  async free(configs: WorkspaceConfig[]): Promise<void> {
+    const kept = configs.map((config) => this.keyOf(config));
     await sweepTemporary(this.folder);
     for (const name of await namesIn(this.folder)) {
       const key = /^[0-9a-f]{32}/.exec(name)?.[0];
@@ -79,7 +79,7 @@ export class Setup {
   }
 
   private keyOf({ spec, base }: WorkspaceConfig): string {
-    const { env } = this.surroundings;
+    const { env } = this.deps;
     const machine = [process.platform, process.arch, process.versions.modules];
     const inputs = [FORMAT, machine, base.tree, spec.setup, spec.sandbox.mounts, variablesOf(spec, env)];
     return shortHash(JSON.stringify(inputs), 32);
@@ -101,12 +101,12 @@ export class Setup {
   ) {
     const { config, objects, tree, signal, seed } = job;
     const { spec } = config;
-    const { env } = this.surroundings;
+    const { env } = this.deps;
     return withTemporaryFolder(this.slots, async (slot) => {
-      if (seed) await plant(seed, slot, env);
+      if (seed) await restoreSeed(seed, slot, env);
       await checkOut(objects, tree, slot);
       await writeThrowawayGit(objects, tree, slot, []);
-      const copy = copyAt(slot, spec, { ...this.surroundings, signal, history: objects.baseObjects });
+      const copy = copyAt(slot, spec, { ...this.deps, signal, history: objects.baseObjects });
       const result = await copy.run(spec.setup ?? '', {
         network: seed ? spec.sandbox.network : ['*', ...spec.sandbox.network],
         services: [],
@@ -115,7 +115,7 @@ export class Setup {
       });
       if (!succeeded(result)) throw new SetupFailed(describeExit(result.exit), result.output);
       await withTemporaryFolder(this.folder, async (folder) => {
-        await gatherSeed(objects, await objects.tree(tree), slot, folder).catch((error) => {
+        await saveSeed(objects, await objects.tree(tree), slot, folder).catch((error) => {
           throw error instanceof Refusal ? new SetupFailed('left files that cannot be copied', error.message) : error;
         });
         await settle(folder, join(this.folder, name));

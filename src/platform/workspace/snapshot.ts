@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
 import {
-  type Entry,
   encodeFolder,
   entryAt,
   folderOfEntries,
+  type GitEntry,
   isFolder,
   MODE,
   NO_ENTRIES,
@@ -11,7 +11,7 @@ import {
 } from '../git/tree.js';
 import { compare } from './compare.js';
 import { type CopyFiles, originalOf } from './copy-files.js';
-import { type Found, Refusal } from './disk.js';
+import { type DiskFile, Refusal } from './disk.js';
 import { isGitName } from './ignored.js';
 
 const MIB = 1024 * 1024;
@@ -22,11 +22,11 @@ export const LIMITS = { fileBytes: 100 * MIB, bytes: 500 * MIB, files: 100_000, 
 const PARALLEL_WRITES = 8;
 const ADVICE = 'Keep such files in /tmp, or list them in .gitignore first.';
 
-interface Place {
+interface ScannedFolder {
   path: string;
   /** What the last checkpoint and the base commit have here. */
-  before?: Entry;
-  base?: Entry;
+  before?: GitEntry;
+  base?: GitEntry;
   rules: string;
   /** Inside a folder that `setup` left. */
   leftOver: boolean;
@@ -36,7 +36,7 @@ interface Place {
  * Turns a copy into a tree, durably. A file is in it unless it is ignored (and not in the base commit), was left by
  * `setup`, or lies in a `.git`; so the files of a nested repository count like any others. Throws `Refusal`.
  */
-export async function snapshot(files: CopyFiles, before: Entry): Promise<Entry> {
+export async function snapshot(files: CopyFiles, before: GitEntry): Promise<GitEntry> {
   const { objects, disk, ignored, base } = files;
   const scan = new Scan(files);
   const top = { path: '', before, base: base.tree, rules: '', leftOver: false };
@@ -46,7 +46,7 @@ export async function snapshot(files: CopyFiles, before: Entry): Promise<Entry> 
   }
 
   const limit = pLimit(PARALLEL_WRITES);
-  const writeFile = async ([file, oid]: [Found, string]) => {
+  const writeFile = async ([file, oid]: [DiskFile, string]) => {
     if ((await objects.write('blob', disk.read(file))) === oid) return;
     throw new Error(`${readable(file.path)} in ${disk.dir} changed while it was being saved.`);
   };
@@ -62,23 +62,23 @@ function cannotChange(path: string): Refusal {
 }
 
 class Scan {
-  readonly newFiles: [file: Found, oid: string][] = [];
-  readonly newFolders: Entry[] = [];
+  readonly newFiles: [file: DiskFile, oid: string][] = [];
+  readonly newFolders: GitEntry[] = [];
   private newBytes = 0;
 
   constructor(private readonly files: CopyFiles) {}
 
-  async folder({ path, before, base, rules: above, leftOver }: Place): Promise<Entry> {
+  async folder({ path, before, base, rules: above, leftOver }: ScannedFolder): Promise<GitEntry> {
     const { disk, ignored, leftovers } = this.files;
     const listing = await disk.list(path);
     const rules = ignored.rulesIn(listing, above);
-    const isEligible = ({ name, path }: Found) =>
+    const isEligible = ({ name, path }: DiskFile) =>
       before?.entries.has(name) || !(leftOver || leftovers.has(path) || isGitName(name));
     const added = listing.filter((file) => file.mode && !originalOf(file, base) && isEligible(file));
     const kept = new Set(added);
     if (added.length > 0) for (const file of await ignored.among(added, rules)) kept.delete(file);
 
-    const entries = new Map<string, Entry>();
+    const entries = new Map<string, GitEntry>();
     for (const file of listing) {
       const [old, original] = [before?.entries.get(file.name), originalOf(file, base)];
       if (!file.mode || !(original || kept.has(file))) continue;
@@ -99,14 +99,14 @@ class Scan {
     return folder;
   }
 
-  private async isIntact(file: Found, content: Entry): Promise<boolean> {
+  private async isIntact(file: DiskFile, content: GitEntry): Promise<boolean> {
     const { disk } = this.files;
     if (!isFolder(content)) return disk.holds(file, content);
     return file.mode === MODE.folder && (await compare(disk, content, NO_ENTRIES, file.path)).lacking.length === 0;
   }
 
   /** Checks the limits before it reads a byte. */
-  private newFile(file: Found, mode: string, old?: Entry): Entry {
+  private newFile(file: DiskFile, mode: string, old?: GitEntry): GitEntry {
     const { size } = file.stats;
     const path = readable(file.path);
     this.newBytes += size;
@@ -127,7 +127,7 @@ class Scan {
   }
 }
 
-function areSame(entries: Entry['entries'], others: Entry['entries']): boolean {
+function areSame(entries: GitEntry['entries'], others: GitEntry['entries']): boolean {
   if (entries.size !== others.size) return false;
   for (const [name, entry] of entries) if (others.get(name) !== entry) return false;
   return true;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { TreeHash } from '../../domain/common/hashes.js';
 import type { Objects } from '../git/objects.js';
-import type { Entry } from '../git/tree.js';
+import type { GitEntry } from '../git/tree.js';
 import { signalProcess } from '../system/processes.js';
 import { discard } from '../system/temporary.js';
 import { checkOut, layoutOf } from './checkout.js';
@@ -11,7 +11,7 @@ import type { CopyFiles, Leftovers } from './copy-files.js';
 import { Disk, Refusal } from './disk.js';
 import { Ignored } from './ignored.js';
 import { restore } from './restore.js';
-import { plant, type Seed } from './seed.js';
+import { restoreSeed, type Seed } from './seed.js';
 import { snapshot } from './snapshot.js';
 import { writeThrowawayGit } from './throwaway-git.js';
 
@@ -19,7 +19,7 @@ import { writeThrowawayGit } from './throwaway-git.js';
 const OTHER_WORKER_MS = 8000;
 
 /** What is known of a slot. It is written before each change and after it, so a crash leaves `tree` out. */
-interface Note {
+interface SlotState {
   name: string;
   pid: number;
   /** Absent until the copy is whole. */
@@ -37,7 +37,7 @@ export interface Target {
   signal: AbortSignal;
 }
 
-function readNote(slot: string): Note | undefined {
+function readNote(slot: string): SlotState | undefined {
   try {
     return JSON.parse(readFileSync(join(slot, 'note.json'), 'utf8'));
   } catch (error) {
@@ -47,11 +47,11 @@ function readNote(slot: string): Note | undefined {
   }
 }
 
-/** A named copy that lasts from step to step. It is only a cache of a tree. One caller at a time: see `Turns`. */
+/** A named copy that lasts from step to step. It is only a cache of a tree. One caller at a time: see `CopyLocks`. */
 export class WorkingCopy {
-  private made?: Note['made'];
+  private made?: SlotState['made'];
   /** What this process last saw in it. */
-  private current?: { files: CopyFiles; tree: Entry };
+  private current?: { files: CopyFiles; tree: GitEntry };
 
   constructor(
     private readonly slot: string,
@@ -108,7 +108,7 @@ export class WorkingCopy {
     const leftovers = seed?.leftovers ?? { paths: [], emptyFolders: [] };
     mkdirSync(this.slot, { recursive: true, mode: 0o700 });
     this.write();
-    if (seed) await plant(seed, this.slot, objects.env);
+    if (seed) await restoreSeed(seed, this.slot, objects.env);
     await checkOut(objects, start, this.slot);
     await writeThrowawayGit(objects, start, this.slot, leftovers.paths);
     const files = await this.filesIn(objects, leftovers);
@@ -126,7 +126,7 @@ export class WorkingCopy {
   }
 
   /** If another process goes on working in the slot, its files are taken away from under it and made anew. */
-  private async awaitOtherWorker(signal: AbortSignal): Promise<{ note?: Note; isFree: boolean }> {
+  private async awaitOtherWorker(signal: AbortSignal): Promise<{ note?: SlotState; isFree: boolean }> {
     for (const deadlineMs = Date.now() + OTHER_WORKER_MS; ; await setTimeout(50, undefined, { signal })) {
       const note = readNote(this.slot);
       if (!note || note.pid === process.pid) return { note, isFree: true };
@@ -136,14 +136,14 @@ export class WorkingCopy {
     }
   }
 
-  private settle(files: CopyFiles, tree: Entry): TreeHash {
+  private settle(files: CopyFiles, tree: GitEntry): TreeHash {
     this.current = { files, tree };
     this.write(tree.oid);
     return tree.oid;
   }
 
   private write(tree?: TreeHash): void {
-    const note: Note = { name: this.name, pid: process.pid, made: this.made, tree };
+    const note: SlotState = { name: this.name, pid: process.pid, made: this.made, tree };
     const file = join(this.slot, 'note.json');
     writeFileSync(`${file}.new`, JSON.stringify(note));
     renameSync(`${file}.new`, file);

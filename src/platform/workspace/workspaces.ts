@@ -12,11 +12,11 @@ import type { Store } from '../store/store.js';
 import { namesIn } from '../system/files.js';
 import { discard, sweepTemporary, withTemporaryFolder } from '../system/temporary.js';
 import { checkOut } from './checkout.js';
-import { type Copy, copyAt, type Surroundings } from './copy.js';
+import { type Copy, type CopyDeps, copyAt } from './copy.js';
+import { CopyLocks } from './copy-locks.js';
 import { Refusal } from './disk.js';
-import { plant } from './seed.js';
+import { restoreSeed } from './seed.js';
 import { Setup, SetupFailed, shortHash } from './setup.js';
-import { Turns } from './turns.js';
 import { WorkingCopy } from './working-copy.js';
 
 export interface CopyRequest {
@@ -48,18 +48,18 @@ const slotPrefix = (id: string) => `${shortHash(id, 12)}-`;
 export class Workspaces {
   private readonly slots: string;
   private readonly store: Store;
-  private readonly surroundings: Surroundings;
+  private readonly deps: CopyDeps;
   private readonly repositories: Repositories;
   private readonly setup: Setup;
-  private readonly turns = new Turns();
+  private readonly locks = new CopyLocks();
   private readonly copies = new Map<string, WorkingCopy>();
 
-  constructor({ home, store, blobs, sandbox, env }: Surroundings & { home: string; store: Store; blobs: Blobs }) {
+  constructor({ home, store, blobs, sandbox, env }: CopyDeps & { home: string; store: Store; blobs: Blobs }) {
     this.slots = resolve(home, 'copies');
     this.store = store;
-    this.surroundings = { sandbox, env };
+    this.deps = { sandbox, env };
     this.repositories = new Repositories(home, store, blobs, env);
-    this.setup = new Setup(resolve(home, 'setup'), this.slots, this.surroundings);
+    this.setup = new Setup(resolve(home, 'setup'), this.slots, this.deps);
   }
 
   importBase(request: BaseRequest): Promise<BaseResult> {
@@ -98,7 +98,7 @@ export class Workspaces {
   useCopy<T>(config: WorkspaceConfig, request: CopyRequest, use: (copy: Copy) => Promise<T>): Promise<CopyResult<T>> {
     const { name, tree, start, mutates } = request;
     const slot = join(this.slots, slotName(config.id, name));
-    return this.turns.take(slot, mutates, request.signal, async (signal) => {
+    return this.locks.take(slot, mutates, request.signal, async (signal) => {
       const objects = await this.objects(config);
       // An agent who starts from broken manifests needs a copy in which to mend them.
       const seedFor = (tree: TreeHash) =>
@@ -113,9 +113,7 @@ export class Workspaces {
       const restored = await copy.bringTo(target);
       signal.throwIfAborted();
       if (mutates) copy.beginChange();
-      const value = await use(
-        copyAt(slot, config.spec, { ...this.surroundings, signal, history: objects.baseObjects }),
-      );
+      const value = await use(copyAt(slot, config.spec, { ...this.deps, signal, history: objects.baseObjects }));
       signal.throwIfAborted();
       try {
         return { value, restored, tree: mutates ? await copy.checkpoint() : tree };
@@ -134,14 +132,14 @@ export class Workspaces {
     use: (copy: Copy) => Promise<T>,
   ) {
     const { tree, signal } = request;
-    const { env } = this.surroundings;
+    const { env } = this.deps;
     const objects = await this.objects(config);
     const seed = await this.setup.seedFor(config, objects, tree, signal);
     return withTemporaryFolder(this.slots, async (slot) => {
-      if (seed) await plant(seed, slot, env);
+      if (seed) await restoreSeed(seed, slot, env);
       await checkOut(objects, tree, slot);
       signal.throwIfAborted();
-      return use(copyAt(slot, config.spec, { ...this.surroundings, signal }));
+      return use(copyAt(slot, config.spec, { ...this.deps, signal }));
     });
   }
 
@@ -154,7 +152,7 @@ export class Workspaces {
       this.copies.delete(slot);
       await discard(slot);
     };
-    await Promise.all(slots.map((slot) => this.turns.take(slot, true, NEVER, () => remove(slot))));
+    await Promise.all(slots.map((slot) => this.locks.take(slot, true, NEVER, () => remove(slot))));
     await sweepTemporary(this.slots);
   }
 

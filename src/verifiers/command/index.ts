@@ -3,9 +3,9 @@ import { formatScore } from '../../domain/common/text.js';
 import type { StageOf } from '../../domain/spec/stages/index.js';
 import { stripEscapeCodes } from '../../platform/system/escape-codes.js';
 import type { Copy } from '../../platform/workspace/index.js';
+import { judgeFailureOf } from '../command-failure.js';
 import { produce, produceOutputs } from '../produce.js';
-import { setbackOf } from '../setback.js';
-import type { Finding, StageContext, Verifier } from '../verifier.js';
+import type { PartialOutcome, StageContext, Verifier } from '../verifier.js';
 import { code, listOf } from '../wording.js';
 import { metricReader } from './metric.js';
 import { overlay } from './overlay.js';
@@ -18,18 +18,18 @@ export const verify: Verifier<Stage> = async (stage, context) => {
   return { ...finding, property: propertyOf(stage) };
 };
 
-function judgeInPlace(stage: Stage, context: StageContext): Promise<Finding> {
+function judgeInPlace(stage: Stage, context: StageContext): Promise<PartialOutcome> {
   return context.checkout('candidate', async (copy) => {
-    const { log, setback } = await produce(stage, copy);
-    if (setback) return { ...setback, log };
+    const { log, failure } = await produce(stage, copy);
+    if (failure) return { ...failure, log };
     const finding = await judge(stage, copy, context);
     return { ...finding, log: joinLogs(log, finding.log) };
   });
 }
 
-async function judgeApart(stage: Stage, patterns: string[], context: StageContext): Promise<Finding> {
+async function judgeApart(stage: Stage, patterns: string[], context: StageContext): Promise<PartialOutcome> {
   const outputs = await produceOutputs(stage, patterns, context);
-  if (outputs.setback) return { ...outputs.setback, log: outputs.log };
+  if (outputs.failure) return { ...outputs.failure, log: outputs.log };
   if (outputs.paths.length === 0) {
     return { status: 'failed', summary: `No regular file matches \`outputs\`: ${listOf(patterns)}.`, log: outputs.log };
   }
@@ -43,7 +43,7 @@ async function judgeApart(stage: Stage, patterns: string[], context: StageContex
   });
 }
 
-async function judge(stage: Stage, copy: Copy, { heldOut, earlier }: StageContext): Promise<Finding> {
+async function judge(stage: Stage, copy: Copy, { heldOut, earlier }: StageContext): Promise<PartialOutcome> {
   const { metric } = stage;
   const reader = metric === undefined ? scoreLineReader() : metricReader({ ...stage, metric }, earlier.baseline);
   // Tools such as `time` report on standard error, so `metric` reads both streams.
@@ -54,9 +54,9 @@ async function judge(stage: Stage, copy: Copy, { heldOut, earlier }: StageContex
   });
   const { score, problem, summary, cases } = reader.finish();
   const log = result.output;
-  const setback = setbackOf(result, stage.run, 'The judge');
-  if (setback?.status === 'failed') return { ...setback, summary: summary ?? setback.summary, cases, log };
-  if (setback) return { ...setback, log };
+  const failure = judgeFailureOf(result, stage.run, 'The judge');
+  if (failure?.status === 'failed') return { ...failure, summary: summary ?? failure.summary, cases, log };
+  if (failure) return { ...failure, log };
   if (!stage.direction) return { status: 'passed', summary: summary ?? 'The judge exited with code 0.', cases, log };
   if (problem !== undefined) return { status: 'unscored', broken: true, summary: `The judge ${problem}.`, cases, log };
   return { status: 'passed', score, summary: summary ?? `The judge gave the score ${formatScore(score)}.`, cases, log };

@@ -2,10 +2,10 @@ import type { StageOf } from '../../domain/spec/stages/index.js';
 import type { Case } from '../../domain/verification/record.js';
 import { mean, median } from '../../domain/verification/statistics.js';
 import { TooSlow, withTimeLimit } from '../../platform/system/time-limit.js';
-import type { Reading, ScoreReader } from './score-line.js';
+import type { ParsedScore, ScoreReader } from './score-line.js';
 
-type Settings = Pick<StageOf<'command'>, 'unit' | 'combine'> & { metric: string };
-type Combine = NonNullable<Settings['combine']>;
+type MetricSettings = Pick<StageOf<'command'>, 'unit' | 'combine'> & { metric: string };
+type Combine = NonNullable<MetricSettings['combine']>;
 
 /** A longer line is data, not a result, and a pattern may take quadratic time on it. */
 const MAX_LINE_LENGTH = 4000;
@@ -64,7 +64,7 @@ function quantityOf(text: string, unit: string): number {
 }
 
 /** `baseline` holds the cases that this reader gave for the base commit: one for each match. */
-export function metricReader({ metric, unit = 'ms', combine }: Settings, baseline: Case[] = []): ScoreReader {
+export function metricReader({ metric, unit = 'ms', combine }: MetricSettings, baseline: Case[] = []): ScoreReader {
   const pattern = new RegExp(metric, 'g');
   const values: number[] = [];
   let batch: string[] = [];
@@ -85,7 +85,7 @@ export function metricReader({ metric, unit = 'ms', combine }: Settings, baselin
     batchLength = 0;
   }
 
-  function finish(): Reading {
+  function finish(): ParsedScore {
     matchBatch();
     if (tooSlow) return { problem: TOO_SLOW };
     const count = values.length;

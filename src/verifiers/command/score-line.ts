@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Case } from '../../domain/verification/record.js';
 
 /** `problem` completes "The judge ..." and quotes nothing that it printed. */
-export type Reading = { summary?: string; cases?: Case[] } & (
+export type ParsedScore = { summary?: string; cases?: Case[] } & (
   | { score: number; problem?: undefined }
   | { score?: undefined; problem: string }
 );
@@ -10,7 +10,7 @@ export type Reading = { summary?: string; cases?: Case[] } & (
 /** Finds a score in output of any size, one line at a time. */
 export interface ScoreReader {
   read(line: string): void;
-  finish(): Reading;
+  finish(): ParsedScore;
 }
 
 const details = z.object({
@@ -46,7 +46,7 @@ export function scoreLineReader(): ScoreReader {
   };
 }
 
-function interpret(line: object | undefined): Reading {
+function interpret(line: object | undefined): ParsedScore {
   if (!line || !('score' in line)) {
     return { problem: 'printed a score line that is not valid JSON (NaN and Infinity are not), or is too long' };
   }

@@ -1,14 +1,14 @@
 import { listOf } from '../wording.js';
 import { Rejection } from './claims.js';
-import { blamingFix, type Prover, runTests, type Session, StepFailed } from './prover.js';
+import { blamingFix, type Prover, type ProverContext, runTests, StepFailed } from './prover.js';
 import { trial } from './trial.js';
 
 /**
  * A claim holds if the user's oracle fires. The oracle also names the effect, and the same effect is the same finding,
  * so nothing that an agent chooses (a name, a payload, a narrow fix) makes a copy count.
  */
-export async function byOracle(session: Session): Promise<Prover> {
-  const unprovoked = await trial(session, {});
+export async function byOracle(verification: ProverContext): Promise<Prover> {
+  const unprovoked = await trial(verification, {});
   if (unprovoked.length > 0) {
     throw new StepFailed(
       `The oracle fired with no reproduction (${listOf(unprovoked)}). It must stay quiet on a control run.`,
@@ -16,15 +16,15 @@ export async function byOracle(session: Session): Promise<Prover> {
   }
   return {
     async confirm(claim) {
-      const marks = await trial(session, { claim });
+      const marks = await trial(verification, { claim });
       if (marks.length === 0) throw new Rejection('The oracle stayed quiet.');
       const fired = `The oracle fired: ${listOf(marks)}.`;
       if (claim.fix === undefined) return { claim, marks, evidence: fired };
 
-      const still = await blamingFix(trial(session, { claim, fixed: true }));
+      const still = await blamingFix(trial(verification, { claim, fixed: true }));
       if (still.length > 0) throw new Rejection(`With its fix, the oracle still fires: ${listOf(still)}.`);
-      await blamingFix(runTests(session, claim));
-      const tests = session.stage.run ? "the project's tests pass" : 'there are no tests to run';
+      await blamingFix(runTests(verification, claim));
+      const tests = verification.stage.run ? "the project's tests pass" : 'there are no tests to run';
       return { claim, marks, evidence: `${fired} With the fix it stays quiet, and ${tests}.` };
     },
 

@@ -1,27 +1,36 @@
 import { succeeded } from '../../platform/sandbox/index.js';
-import { type Claim, Rejection } from './claims.js';
-import { blamingFix, offline, type Prover, record, reproduction, runTests, type Session, withBase } from './prover.js';
+import { type FindingClaim, Rejection } from './claims.js';
+import {
+  blamingFix,
+  offline,
+  type Prover,
+  type ProverContext,
+  record,
+  reproduction,
+  runTests,
+  withBase,
+} from './prover.js';
 
 /** A claim holds if its test fails on the base commit and passes with its fix. One fix for two tests is one bug. */
-export function byTest(session: Session): Prover {
-  const test = (claim: Claim, fixedBy?: Claim) =>
-    withBase(session, fixedBy, async (copy, fixed) => {
+export function byTest(verification: ProverContext): Prover {
+  const test = (claim: FindingClaim, fixedBy?: FindingClaim) =>
+    withBase(verification, fixedBy, async (copy, fixed) => {
       const { script, ...options } = reproduction(claim);
-      return { result: await copy.run(script, { ...offline(session), ...options }), fixed };
+      return { result: await copy.run(script, { ...offline(verification), ...options }), fixed };
     });
-  const cures = async (fix: Claim, claim: Claim) => succeeded((await test(claim, fix)).result);
+  const cures = async (fix: FindingClaim, claim: FindingClaim) => succeeded((await test(claim, fix)).result);
 
   return {
     async confirm(claim) {
       if (claim.fix === undefined) throw new Rejection('It needs a fix.patch.');
-      const before = record(session, `${claim.name}: reproduce.sh`, (await test(claim)).result);
+      const before = record(verification, `${claim.name}: reproduce.sh`, (await test(claim)).result);
       if (succeeded(before)) throw new Rejection('Its test passes on the base commit. It must fail there.');
       const { result, fixed } = await test(claim, claim);
       if (!succeeded(result)) {
-        record(session, `${claim.name}: reproduce.sh, with the fix,`, result);
+        record(verification, `${claim.name}: reproduce.sh, with the fix,`, result);
         throw new Rejection('Its test still fails with its fix.');
       }
-      await blamingFix(runTests(session, claim));
+      await blamingFix(runTests(verification, claim));
       const evidence = "Its test fails on the base commit. With the fix it passes, and so do the project's tests.";
       return { claim, marks: fixed, evidence };
     },

@@ -30,7 +30,7 @@ const headSchema = z.object({
 });
 
 /** A folder of `findings/`: what an agent says that it found. Nothing in it is known to be true. */
-export interface Claim extends z.output<typeof headSchema> {
+export interface FindingClaim extends z.output<typeof headSchema> {
   name: string;
   writeUp: string;
   /** The proposed fix, as a patch against the base commit. */
@@ -43,7 +43,7 @@ export interface Claim extends z.output<typeof headSchema> {
 export class Rejection extends Error {}
 
 /** Reads the claims from git, sorted by name. No code of the candidate has run, and no link is followed. */
-export async function readClaims(context: StageContext): Promise<Claim[]> {
+export async function readClaims(context: StageContext): Promise<FindingClaim[]> {
   const { repository, baseTree, tree } = context;
   const changed = new Set((await repository.changes(baseTree, tree)).map(({ path }) => path));
   const outside = [...changed].filter((path) => !path.startsWith(`${FOLDER}/`));

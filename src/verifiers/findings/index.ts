@@ -1,12 +1,12 @@
 import { plural } from '../../domain/common/text.js';
 import type { StageOf } from '../../domain/spec/stages/index.js';
 import type { Case } from '../../domain/verification/record.js';
-import type { Finding, Verifier } from '../verifier.js';
+import type { PartialOutcome, Verifier } from '../verifier.js';
 import { listOf } from '../wording.js';
 import { byOracle } from './by-oracle.js';
 import { byTest } from './by-test.js';
-import { type Claim, Rejection, readClaims } from './claims.js';
-import { type Confirmed, type Prover, runTests, type Session, StepFailed } from './prover.js';
+import { type FindingClaim, Rejection, readClaims } from './claims.js';
+import { type Confirmed, type Prover, type ProverContext, runTests, StepFailed } from './prover.js';
 import { toMarkdown, toSarif } from './reports.js';
 
 const PROPERTIES = {
@@ -17,27 +17,27 @@ const PROPERTIES = {
 
 /** The score is the number of distinct confirmed findings. Every claim is tried afresh, the incumbent's too. */
 export const verify: Verifier<StageOf<'findings'>> = async (stage, context) => {
-  const session: Session = { stage, context, log: [] };
-  const outcome = await judge(session).catch((error): Finding => {
+  const verification: ProverContext = { stage, context, log: [] };
+  const outcome = await judge(verification).catch((error): PartialOutcome => {
     if (error instanceof Rejection) return { status: 'failed', summary: error.message };
     if (error instanceof StepFailed) return { status: 'unscored', broken: true, summary: error.message };
     throw error;
   });
-  return { ...outcome, property: PROPERTIES[stage.proof], log: session.log.join('\n') };
+  return { ...outcome, property: PROPERTIES[stage.proof], log: verification.log.join('\n') };
 };
 
-async function judge(session: Session): Promise<Finding> {
-  const { stage, context } = session;
+async function judge(verification: ProverContext): Promise<PartialOutcome> {
+  const { stage, context } = verification;
   const { baseline, incumbent } = context.earlier;
   const held = (incumbent ?? baseline ?? []).filter(({ passed }) => passed).map(({ name }) => name);
   const claims = await readClaims(context);
   // Those that count already go first and in the same order, so that no copy or overlap can displace one.
-  const rank = ({ name }: Claim) => (held.includes(name) ? held.indexOf(name) : held.length);
+  const rank = ({ name }: FindingClaim) => (held.includes(name) ? held.indexOf(name) : held.length);
   claims.sort((a, b) => rank(a) - rank(b));
 
   // Unless the tests pass to begin with, no fix can ever be confirmed.
-  if (!baseline) await runTests(session);
-  const prover = stage.proof === 'oracle' ? await byOracle(session) : byTest(session);
+  if (!baseline) await runTests(verification);
+  const prover = stage.proof === 'oracle' ? await byOracle(verification) : byTest(verification);
   const { counted, rejected, cases } = await tryClaims(claims, prover);
 
   const lost = held.filter((name) => !counted.some(({ claim }) => claim.name === name));
@@ -58,7 +58,7 @@ async function judge(session: Session): Promise<Finding> {
   };
 }
 
-async function tryClaims(claims: Claim[], prover: Prover) {
+async function tryClaims(claims: FindingClaim[], prover: Prover) {
   const counted: Confirmed[] = [];
   const rejected: string[] = [];
   const cases: Case[] = [];

@@ -4,10 +4,10 @@ import { type CommandResult, describeExit, succeeded } from '../../platform/sand
 import type { Copy } from '../../platform/workspace/index.js';
 import type { StageContext } from '../verifier.js';
 import { listOf } from '../wording.js';
-import { type Claim, FOLDER, Rejection } from './claims.js';
+import { type FindingClaim, FOLDER, Rejection } from './claims.js';
 
 /** The work of one verification. */
-export interface Session {
+export interface ProverContext {
   stage: StageOf<'findings'>;
   context: StageContext;
   /** What the commands printed, each under a heading. */
@@ -16,7 +16,7 @@ export interface Session {
 
 /** What the harness saw for itself. */
 export interface Confirmed {
-  claim: Claim;
+  claim: FindingClaim;
   /** What makes two findings the same, as far as the prover can tell: effects for an oracle, fixed files for a test. */
   marks: string[];
   evidence: string;
@@ -25,7 +25,7 @@ export interface Confirmed {
 /** One way to put claims to the test. */
 export interface Prover {
   /** Throws `Rejection` if the claim does not hold. */
-  confirm(claim: Claim): Promise<Confirmed>;
+  confirm(claim: FindingClaim): Promise<Confirmed>;
   /** If `found` adds nothing to the findings that count already, why. */
   repeats(found: Confirmed, counted: Confirmed[]): Promise<string | undefined>;
 }
@@ -33,25 +33,25 @@ export interface Prover {
 /** A command of the user's did not do its job. */
 export class StepFailed extends Error {}
 
-export function record({ log }: Session, heading: string, result: CommandResult): CommandResult {
+export function record({ log }: ProverContext, heading: string, result: CommandResult): CommandResult {
   log.push(`[${heading} ${describeExit(result.exit)}]\n${result.output}`);
   return result;
 }
 
 /** Throws unless the step succeeded. Only then is its output worth reading. */
-export function need(session: Session, step: string, result: CommandResult): void {
+export function need(verification: ProverContext, step: string, result: CommandResult): void {
   if (succeeded(result)) return;
-  record(session, step, result);
+  record(verification, step, result);
   throw new StepFailed(`${step} ${describeExit(result.exit)}.`);
 }
 
 /** No command of this stage has the outside network, whatever the spec allows elsewhere. */
-export function offline({ stage }: Session) {
+export function offline({ stage }: ProverContext) {
   return { timeoutMs: toMs(stage.timeout), network: [] };
 }
 
 /** Adds the claim's files to the checkout from inside the sandbox, where a link leads nowhere, and runs its script. */
-export function reproduction({ name, overlay }: Claim) {
+export function reproduction({ name, overlay }: FindingClaim) {
   return {
     script: `cp -Rf "$PAWL_OVERLAY/." . && exec bash ${FOLDER}/${name}/reproduce.sh`,
     env: { PAWL_OVERLAY: overlay },
@@ -61,23 +61,23 @@ export function reproduction({ name, overlay }: Claim) {
 
 /** A fresh checkout of the base commit, with the fix of `fixedBy` if that is given. `use` also gets the fixed paths. */
 export function withBase<T>(
-  session: Session,
-  fixedBy: Claim | undefined,
+  verification: ProverContext,
+  fixedBy: FindingClaim | undefined,
   use: (copy: Copy, fixed: string[]) => Promise<T>,
 ): Promise<T> {
-  return session.context.checkout('base', async (copy) =>
-    use(copy, fixedBy ? await applyFix(session, fixedBy, copy) : []),
+  return verification.context.checkout('base', async (copy) =>
+    use(copy, fixedBy ? await applyFix(verification, fixedBy, copy) : []),
   );
 }
 
-async function applyFix(session: Session, claim: Claim, copy: Copy): Promise<string[]> {
+async function applyFix(verification: ProverContext, claim: FindingClaim, copy: Copy): Promise<string[]> {
   const inBase = `${FOLDER}/${claim.name}/fix.patch`;
   const gitApply = async (flags: string, onStdoutLine?: (line: string) => void) => {
     const script = `patch="$PAWL_OVERLAY/${inBase}"; [ -f "$patch" ] || patch=${inBase}; git -c core.quotePath=false apply ${flags} "$patch"`;
     const { env, readable } = reproduction(claim);
-    const result = await copy.run(script, { ...offline(session), env, readable, services: [], onStdoutLine });
+    const result = await copy.run(script, { ...offline(verification), env, readable, services: [], onStdoutLine });
     if (succeeded(result)) return;
-    record(session, `${claim.name}: git apply`, result);
+    record(verification, `${claim.name}: git apply`, result);
     throw new Rejection('Its fix.patch does not apply to the base commit. Make it with `git diff`.');
   };
 
@@ -85,7 +85,7 @@ async function applyFix(session: Session, claim: Claim, copy: Copy): Promise<str
   await gitApply('--numstat', (line) => paths.push(line.split('\t').slice(2).join('\t')));
   // Git quotes a name with odd characters, and then it could not be checked.
   const barred = paths.filter(
-    (path) => path.startsWith('"') || path.startsWith(`${FOLDER}/`) || session.context.belongsToJudge(path),
+    (path) => path.startsWith('"') || path.startsWith(`${FOLDER}/`) || verification.context.belongsToJudge(path),
   );
   if (barred.length > 0) throw new Rejection(`Its fix.patch may not change ${listOf(barred)}.`);
   await gitApply('');
@@ -93,12 +93,12 @@ async function applyFix(session: Session, claim: Claim, copy: Copy): Promise<str
 }
 
 /** Runs the project's tests, if the stage has any, in a checkout that no reproduction has touched. */
-export async function runTests(session: Session, fixedBy?: Claim): Promise<void> {
-  const { run, build } = session.stage;
+export async function runTests(verification: ProverContext, fixedBy?: FindingClaim): Promise<void> {
+  const { run, build } = verification.stage;
   if (run === undefined) return;
-  await withBase(session, fixedBy, async (copy) => {
-    if (build) need(session, '`build`', await copy.run(build, offline(session)));
-    need(session, "The project's tests", await copy.run(run, offline(session)));
+  await withBase(verification, fixedBy, async (copy) => {
+    if (build) need(verification, '`build`', await copy.run(build, offline(verification)));
+    need(verification, "The project's tests", await copy.run(run, offline(verification)));
   });
 }
 

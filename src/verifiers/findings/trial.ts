@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { oneLine } from '../../domain/common/text.js';
-import { type CommandResult, describeExit, type Network, type Started } from '../../platform/sandbox/index.js';
+import { type CommandResult, describeExit, type Network, type StartedCommand } from '../../platform/sandbox/index.js';
 import type { Copy } from '../../platform/workspace/index.js';
-import type { Claim } from './claims.js';
-import { need, offline, record, reproduction, type Session, StepFailed, withBase } from './prover.js';
+import type { FindingClaim } from './claims.js';
+import { need, offline, type ProverContext, record, reproduction, StepFailed, withBase } from './prover.js';
 
 const MAX_OUTPUT_BYTES = 2 ** 20;
 const MAX_LOG_LINES = 2000;
@@ -22,26 +22,30 @@ const COMMANDS_BESIDE_TARGET = 5;
 
 /** Starts a fresh target with fresh markers, runs the claim's reproduction or else the control, and asks the oracle. */
 export function trial(
-  session: Session,
-  { claim, fixed = false }: { claim?: Claim; fixed?: boolean },
+  verification: ProverContext,
+  { claim, fixed = false }: { claim?: FindingClaim; fixed?: boolean },
 ): Promise<string[]> {
-  const { stage, context } = session;
+  const { stage, context } = verification;
   const markers = freshMarkers(stage.markers ?? []);
-  return withBase(session, fixed ? claim : undefined, async (target) => {
-    if (stage.build) need(session, '`build`', await target.run(stage.build, offline(session)));
+  return withBase(verification, fixed ? claim : undefined, async (target) => {
+    if (stage.build) need(verification, '`build`', await target.run(stage.build, offline(verification)));
     const turn = { signal: context.signal, exclusive: stage.exclusive };
     return context.sandbox.withNetwork(async (network) => {
       const gate = await mkdtemp(join(context.scratch, 'gate-'));
       const [targetLog, inner] = await Promise.all([
-        startTarget(session, network, target, markers),
-        openGate(session, network, gate),
+        startTarget(verification, network, target, markers),
+        openGate(verification, network, gate),
       ]);
-      const result = await visit(session, gate, claim);
+      const result = await visit(verification, gate, claim);
       const collapsed = await Promise.race([inner.ended, undefined]);
-      if (collapsed) need(session, 'socat', collapsed);
-      record(session, claim ? `${claim.name}: reproduce.sh${fixed ? ', with the fix,' : ''}` : '`control`', result);
-      if (!claim) need(session, '`control`', { ...result, output: '' });
-      return askOracle(session, network, { markers, target, output: result.output, log: targetLog.join('\n') });
+      if (collapsed) need(verification, 'socat', collapsed);
+      record(
+        verification,
+        claim ? `${claim.name}: reproduce.sh${fixed ? ', with the fix,' : ''}` : '`control`',
+        result,
+      );
+      if (!claim) need(verification, '`control`', { ...result, output: '' });
+      return askOracle(verification, network, { markers, target, output: result.output, log: targetLog.join('\n') });
     }, turn);
   });
 }
@@ -56,8 +60,8 @@ const isOpen = (port?: number) => `(: < /dev/tcp/127.0.0.1/${port}) 2> /dev/null
 const until = (check: string, seconds = 0.05) => `until (\n${check}\n); do sleep ${seconds}; done`;
 
 /** The options of a command that runs beside the target, whose services are running already. */
-function beside(session: Session, env: Record<string, string> = {}) {
-  return { ...offline(session), services: [], env: { PAWL_PORT: String(session.stage.port), ...env } };
+function beside(verification: ProverContext, env: Record<string, string> = {}) {
+  return { ...offline(verification), services: [], env: { PAWL_PORT: String(verification.stage.port), ...env } };
 }
 
 /** For what must outlast the commands that run beside it. */
@@ -66,54 +70,63 @@ function lasting({ env, timeoutMs }: ReturnType<typeof beside>) {
 }
 
 /** Returns the last lines that the target printed, in a list that goes on growing. */
-async function startTarget(session: Session, network: Network, target: Copy, markers: Record<string, string>) {
-  const { start, ready, port, plant } = session.stage;
+async function startTarget(
+  verification: ProverContext,
+  network: Network,
+  target: Copy,
+  markers: Record<string, string>,
+) {
+  const { start, ready, port, plant } = verification.stage;
   const log: string[] = [];
   const onStdoutLine = (line: string) => log.push(line) > MAX_LOG_LINES && log.shift();
-  const options = { ...lasting(beside(session, plant ? {} : markers)), onStdoutLine };
+  const options = { ...lasting(beside(verification, plant ? {} : markers)), onStdoutLine };
   const server = await network.start(target.command(`exec 2>&1\n${start}`, options));
-  await waitFor(session, server, await network.start(target.command(until(ready ?? isOpen(port)), beside(session))));
-  if (plant) need(session, '`plant`', await network.run(target.command(plant, beside(session, markers))));
+  await waitFor(
+    verification,
+    server,
+    await network.start(target.command(until(ready ?? isOpen(port)), beside(verification))),
+  );
+  if (plant) need(verification, '`plant`', await network.run(target.command(plant, beside(verification, markers))));
   return log;
 }
 
-async function waitFor(session: Session, server: Started, probe: Started): Promise<void> {
+async function waitFor(verification: ProverContext, server: StartedCommand, probe: StartedCommand): Promise<void> {
   const ended = await Promise.race([server.ended, probe.ended.then(() => undefined)]);
   if (ended) {
-    record(session, '`start`', ended);
+    record(verification, '`start`', ended);
     throw new StepFailed(`\`start\` ${describeExit(ended.exit)} before it was ready. It must stay in the foreground.`);
   }
   const probed = await probe.ended;
-  if (probed.exit.kind === 'timed-out') record(session, '`start`', await server.stop());
-  const { ready, port } = session.stage;
-  need(session, `Waiting for ${ready ? '`ready` to exit 0' : `\`start\` to open port ${port}`}`, probed);
+  if (probed.exit.kind === 'timed-out') record(verification, '`start`', await server.stop());
+  const { ready, port } = verification.stage;
+  need(verification, `Waiting for ${ready ? '`ready` to exit 0' : `\`start\` to open port ${port}`}`, probed);
 }
 
 /** A socket's path may be only about 100 bytes long, so each end names it from inside its folder. */
 const relay = (from: string, to: string) => `cd "$PAWL_GATE" && exec socat -t 600 ${from},fork,backlog=1024 ${to}`;
 
 /** The target's end of the way in: a socket in the folder `gate` that leads to its port. */
-function openGate(session: Session, network: Network, gate: string): Promise<Started> {
-  const script = relay('UNIX-LISTEN:socket', `TCP:127.0.0.1:${session.stage.port}`);
-  return network.start({ script, cwd: gate, writable: [gate], ...lasting(beside(session, { PAWL_GATE: gate })) });
+function openGate(verification: ProverContext, network: Network, gate: string): Promise<StartedCommand> {
+  const script = relay('UNIX-LISTEN:socket', `TCP:127.0.0.1:${verification.stage.port}`);
+  return network.start({ script, cwd: gate, writable: [gate], ...lasting(beside(verification, { PAWL_GATE: gate })) });
 }
 
 /** Runs the reproduction, or the control, on a network of its own that leads to the target's port and nowhere else. */
-function visit(session: Session, gate: string, claim?: Claim): Promise<CommandResult> {
-  const { port, control = 'true' } = session.stage;
+function visit(verification: ProverContext, gate: string, claim?: FindingClaim): Promise<CommandResult> {
+  const { port, control = 'true' } = verification.stage;
   const { script, env, readable } = claim ? reproduction(claim) : { script: control, env: {}, readable: [] };
   // This end can share the reproduction's sandbox, since it reaches nothing that the reproduction may not.
   const outer = relay(`TCP-LISTEN:${port},bind=127.0.0.1`, 'UNIX-CONNECT:socket,retry=100,interval=0.05');
-  return withBase(session, undefined, (copy) =>
+  return withBase(verification, undefined, (copy) =>
     copy.run(`( (${outer}) &> /dev/null & )\n${until(isOpen(port), 0.002)}\n${script}`, {
-      ...beside(session, { PAWL_GATE: gate, ...env }),
+      ...beside(verification, { PAWL_GATE: gate, ...env }),
       readable: [gate, ...readable],
       maxOutputBytes: MAX_OUTPUT_BYTES,
     }),
   );
 }
 
-interface Scene {
+interface OracleInput {
   markers: Record<string, string>;
   target: Copy;
   output: string;
@@ -121,11 +134,11 @@ interface Scene {
 }
 
 async function askOracle(
-  session: Session,
+  verification: ProverContext,
   network: Network,
-  { markers, target, output, log }: Scene,
+  { markers, target, output, log }: OracleInput,
 ): Promise<string[]> {
-  const dir = await mkdtemp(join(session.context.scratch, 'scene-'));
+  const dir = await mkdtemp(join(verification.context.scratch, 'scene-'));
   const files = { PAWL_OUTPUT: join(dir, 'output'), PAWL_TARGET_LOG: join(dir, 'log') };
   await writeFile(files.PAWL_OUTPUT, output);
   await writeFile(files.PAWL_TARGET_LOG, log);
@@ -134,10 +147,12 @@ async function askOracle(
     const effect = /^fired: *(\S.*)$/.exec(line)?.[1];
     if (effect && effects.size < MAX_EFFECTS) effects.add(oneLine(effect, 120));
   };
-  const options = beside(session, { ...markers, ...files, PAWL_TARGET_DIR: target.dir });
-  const result = await withBase(session, undefined, (copy) =>
-    network.run(copy.command(session.stage.oracle ?? '', { ...options, readable: [dir, target.dir], onStdoutLine })),
+  const options = beside(verification, { ...markers, ...files, PAWL_TARGET_DIR: target.dir });
+  const result = await withBase(verification, undefined, (copy) =>
+    network.run(
+      copy.command(verification.stage.oracle ?? '', { ...options, readable: [dir, target.dir], onStdoutLine }),
+    ),
   );
-  need(session, '`oracle`', result);
+  need(verification, '`oracle`', result);
   return [...effects].sort();
 }

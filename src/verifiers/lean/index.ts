@@ -6,9 +6,9 @@ import type { Case } from '../../domain/verification/record.js';
 import { packagePath } from '../../paths.js';
 import { type CommandResult, describeExit, succeeded } from '../../platform/sandbox/index.js';
 import type { Copy } from '../../platform/workspace/index.js';
+import { judgeFailureOf } from '../command-failure.js';
 import { plainStat } from '../plain-files.js';
-import { setbackOf } from '../setback.js';
-import type { Finding, StageContext, Verifier } from '../verifier.js';
+import type { PartialOutcome, StageContext, Verifier } from '../verifier.js';
 import { listOf } from '../wording.js';
 
 type Stage = StageOf<'lean'>;
@@ -26,7 +26,7 @@ export const verify: Verifier<Stage> = async (stage, context) => {
     `Lean's kernel accepts a proof of each theorem as the base commit's ${stage.file} states it, ` +
     `from ${stage.axioms.length > 0 ? `no axioms but ${stage.axioms.join(', ')}` : 'no axioms'}.`;
   const lean = await Lean.open(stage, context);
-  const finding = await context.checkout('base', async (base): Promise<Finding> => {
+  const finding = await context.checkout('base', async (base): Promise<PartialOutcome> => {
     const stated = await lean.compileStatements(base);
     if (!succeeded(stated)) return cannotState(stage, stated, context);
     const proved = await context.checkout('candidate', (candidate) => lean.compileProofs(candidate));
@@ -38,8 +38,8 @@ export const verify: Verifier<Stage> = async (stage, context) => {
     const problem = lines.find((line) => 'problem' in line)?.problem;
     if (problem) return broken(`${stage.file} of the base commit cannot be used: ${problem}.`, judged.output);
     const log = proved.output;
-    const setback = setbackOf(proved, 'lean', `Compiling ${stage.file}`);
-    if (setback) return { status: setback.status, summary: setback.summary, log };
+    const failure = judgeFailureOf(proved, 'lean', `Compiling ${stage.file}`);
+    if (failure) return { status: failure.status, summary: failure.summary, log };
     if (!succeeded(judged)) {
       return { status: 'unscored', summary: `The kernel's check ${describeExit(judged.exit)}.`, log: judged.output };
     }
@@ -52,7 +52,7 @@ function caseOf({ name, fault }: Extract<JudgeLine, { name: string }>): Case {
   return fault === null ? { name, passed: true } : { name, passed: false, message: fault };
 }
 
-function conclude(found: Case[]): Finding {
+function conclude(found: Case[]): PartialOutcome {
   const cases = found.toSorted((a, b) => a.name.localeCompare(b.name, 'en'));
   const open = cases.filter(({ passed }) => !passed);
   if (cases.length > 0 && open.length === 0) {
@@ -61,11 +61,11 @@ function conclude(found: Case[]): Finding {
   return { status: 'failed', summary: open.map(({ name, message }) => `${name} ${message}.`).join(' '), cases };
 }
 
-function broken(summary: string, log: string): Finding {
+function broken(summary: string, log: string): PartialOutcome {
   return { status: 'unscored', broken: true, summary, log };
 }
 
-async function cannotState(stage: Stage, result: CommandResult, context: StageContext): Promise<Finding> {
+async function cannotState(stage: Stage, result: CommandResult, context: StageContext): Promise<PartialOutcome> {
   const source = await context.repository.readFile(context.baseTree, posix.normalize(stage.file));
   if (!source) return broken(`The base commit has no ${stage.file}. Commit the statement there.`, result.output);
   if (source.toString().startsWith('\uFEFF')) {
@@ -74,7 +74,7 @@ async function cannotState(stage: Stage, result: CommandResult, context: StageCo
       result.output,
     );
   }
-  if (setbackOf(result, 'lean')?.broken) return broken(`Lean is missing. ${INSTALL}`, result.output);
+  if (judgeFailureOf(result, 'lean')?.broken) return broken(`Lean is missing. ${INSTALL}`, result.output);
   const fix = 'It must compile, with `sorry` for each proof that is left open.';
   return broken(`Compiling ${stage.file} of the base commit ${describeExit(result.exit)}. ${fix}`, result.output);
 }

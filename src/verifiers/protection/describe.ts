@@ -1,10 +1,10 @@
 import { plural } from '../../domain/common/text.js';
 import type { Spec } from '../../domain/spec/spec.js';
 import { listOf } from '../wording.js';
-import type { Survey } from './survey.js';
+import type { ProtectionAnalysis } from './analyze.js';
 
 /** A few short lines, for the user and for agents. */
-export function describeProtection(spec: Spec, survey: Survey): string[] {
+export function describeProtection(spec: Spec, survey: ProtectionAnalysis): string[] {
   const { rules, groups, manifests, released } = survey;
   const line = (what: string, names: readonly string[]) => (names.length > 0 ? [`${what}: ${listOf(names, 8)}`] : []);
   const parts = [...manifests].map(([path, settings]) => `${path} (${listOf(Object.keys(settings))})`);

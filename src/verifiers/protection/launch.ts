@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 
 /** What one simple command starts, told from its words alone. Paths are as the command spells them. */
-export interface Launch {
+export interface LaunchedProgram {
   program: string;
   /** Each entry lists the paths, or globs, at which one script may be found. */
   scripts: string[][];
@@ -20,7 +20,7 @@ const PACKAGE_MANAGER = /^(?:npm|pnpm|yarn|turbo|lerna|npm-run-all|run-s|run-p)$
 const TAKES_VALUE = /^(?:-[rWXo]|-[a-z]+o|--(?:require|import|loader|experimental-loader|test-reporter)|-cp)$/;
 const TAKES_CODE = /^(?:-[cep]|--(?:eval|print|check))$/;
 
-export function launchOf([first = '', ...args]: string[]): Launch {
+export function launchOf([first = '', ...args]: string[]): LaunchedProgram {
   const program = posix.basename(first);
   const operands = args.filter((word) => !word.startsWith('-'));
   if (SHELL.test(program) && args.some((word) => /^-[a-z]*c$/.test(word))) {
@@ -47,7 +47,7 @@ export function launchOf([first = '', ...args]: string[]): Launch {
 }
 
 /** An interpreter runs its first operand. What follows is that script's input, and may well be the work. */
-function interpreted(program: string, args: string[]): Launch {
+function interpreted(program: string, args: string[]): LaunchedProgram {
   const scripts: string[][] = [];
   for (let index = 0; index < args.length; index++) {
     const word = args[index] ?? '';

@@ -10,18 +10,18 @@ export interface JudgeEntry {
 }
 
 /** The parts of a manifest that decide how tests run, by name. A candidate may change all the rest. */
-export type Settings = Record<string, unknown>;
+export type ManifestSettings = Record<string, unknown>;
 
-type Reader = (text: string, judges: JudgeEntry) => Settings;
+type Reader = (text: string, judges: JudgeEntry) => ManifestSettings;
 
 /** These run during `setup`, where they could rewrite the test runner. */
 const INSTALL_SCRIPTS = ['preinstall', 'install', 'postinstall', 'preprepare', 'prepare', 'postprepare', 'prepublish'];
 const DEPENDENCY_LISTS = ['dependencies', 'devDependencies', 'optionalDependencies', 'overrides', 'resolutions'];
 
-const at = (value: unknown, key: string): unknown => (value as Settings | null | undefined)?.[key];
+const at = (value: unknown, key: string): unknown => (value as ManifestSettings | null | undefined)?.[key];
 
 /** A name is a path with dots. Only the first dot of `scripts.a.b` counts. */
-function pick(document: unknown, names: string[]): Settings {
+function pick(document: unknown, names: string[]): ManifestSettings {
   const keysOf = (name: string) => (name.startsWith('scripts.') ? ['scripts', name.slice(8)] : name.split('.'));
   return Object.fromEntries(names.map((name) => [name, keysOf(name).reduce(at, document)]));
 }
@@ -90,7 +90,7 @@ export function isManifest(path: string): boolean {
 }
 
 /** `text` is empty for a manifest that is not there. One that does not parse is a single setting, so it is all fixed. */
-export function settingsOf(path: string, text: string, judges: JudgeEntry): Settings {
+export function settingsOf(path: string, text: string, judges: JudgeEntry): ManifestSettings {
   try {
     const read = READERS.get(posix.basename(path));
     const settings = withTimeLimit('The manifest takes too long to read.', () => read?.(text, judges) ?? {});

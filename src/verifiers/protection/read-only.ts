@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { plainStat } from '../plain-files.js';
-import type { Rules } from './rules.js';
+import type { ProtectionRules } from './rules.js';
 
 /*
  * A mount makes a write fail, but each one slows the start of every command. So the files closest to the judge are
@@ -11,10 +11,10 @@ import type { Rules } from './rules.js';
 
 const MAX_MOUNTS = 64;
 
-const filesOf = (rules: Rules) => [...rules.manifests.slice(0, MAX_MOUNTS / 4), ...rules.files];
+const filesOf = (rules: ProtectionRules) => [...rules.manifests.slice(0, MAX_MOUNTS / 4), ...rules.files];
 
 /** What to mount read-only in the checkout `dir`. */
-export async function mountsFor(dir: string, rules: Rules): Promise<string[]> {
+export async function mountsFor(dir: string, rules: ProtectionRules): Promise<string[]> {
   const mounts: string[] = [];
   for (const path of filesOf(rules).slice(0, MAX_MOUNTS)) {
     if ((await plainStat(dir, path))?.isFile()) mounts.push(join(dir, path));
@@ -32,7 +32,7 @@ function stampOf(file: string): string | undefined {
 }
 
 /** Returns a function that lists the protected files in `dir` that were written, replaced or removed since this call. */
-export function watchForWrites(dir: string, rules: Rules): () => string[] {
+export function watchForWrites(dir: string, rules: ProtectionRules): () => string[] {
   const stamps = filesOf(rules).map((path) => ({ path, stamp: stampOf(join(dir, path)) }));
   return () => stamps.filter(({ path, stamp }) => stampOf(join(dir, path)) !== stamp).map(({ path }) => path);
 }

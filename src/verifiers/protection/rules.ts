@@ -5,7 +5,7 @@ import { moduleOf } from './imports.js';
 import type { JudgeEntry } from './manifests.js';
 
 /** What an episode protects. It is worked out once, from the base commit, and stored. */
-export interface Rules extends JudgeEntry {
+export interface ProtectionRules extends JudgeEntry {
   /** The base commit's files that may not change, those closest to the judge first. */
   files: string[];
   /** Those of `files` that a judge's command runs. */
@@ -24,7 +24,7 @@ export interface Rules extends JudgeEntry {
 }
 
 /** Answers what can be told from a path alone. Each answer is a reason, or undefined if there is none. */
-export class Guard {
+export class PathGuard {
   readonly #files: Set<string>;
   readonly #modules = new Map<string, string>();
   readonly #installed: Set<string>;
@@ -32,7 +32,7 @@ export class Guard {
   readonly #isEditable: (path: string) => boolean;
   readonly #isSettings: (path: string) => boolean;
 
-  constructor(readonly rules: Rules) {
+  constructor(readonly rules: ProtectionRules) {
     this.#files = new Set(rules.files);
     for (const path of rules.files) this.#modules.set(moduleOf(path) ?? path, path);
     this.#installed = new Set(rules.python?.installed);

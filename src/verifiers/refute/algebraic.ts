@@ -1,7 +1,7 @@
 import { Fraction } from 'fraction.js';
 import * as intervals from './interval.js';
 import { bitLength, type Interval } from './interval.js';
-import type { Meter } from './meter.js';
+import type { StepMeter } from './meter.js';
 
 export type Real = Fraction | Algebraic;
 export type Operator = '+' | '-' | '*' | '/';
@@ -53,7 +53,7 @@ export class Algebraic {
   private readonly enclosures = new Map<bigint, Interval | undefined>();
 
   private constructor(
-    private readonly meter: Meter,
+    private readonly meter: StepMeter,
     readonly recipe: Recipe,
   ) {
     this.depth =
@@ -62,7 +62,7 @@ export class Algebraic {
   }
 
   /** A divisor must be known not to be zero. */
-  static combine(meter: Meter, a: Real, operator: Operator, b: Real): Algebraic {
+  static combine(meter: StepMeter, a: Real, operator: Operator, b: Real): Algebraic {
     const [x, y] = [heightOf(a), heightOf(b)];
     const additive = { upper: Math.max(x.upper + y.lower, x.lower + y.upper) + 1, lower: x.lower + y.lower };
     const { height, apply } = {
@@ -84,7 +84,7 @@ export class Algebraic {
   }
 
   /** The radicand must be known to be positive. */
-  static root(meter: Meter, radicand: Real, degree: number): Algebraic {
+  static root(meter: StepMeter, radicand: Real, degree: number): Algebraic {
     const { upper, lower } = heightOf(radicand);
     const key = radicand instanceof Fraction ? `${degree} ${radicand.toFraction()}` : Symbol();
     return new Algebraic(meter, {
@@ -104,7 +104,7 @@ export class Algebraic {
    * A root of the polynomial (constant term first) within 2^-64 of `near`, or undefined if its sign does not change
    * there. Bisection always closes in on the same root, so nothing that a solver says about it needs to be trusted.
    */
-  static rootOfPolynomial(meter: Meter, coefficients: bigint[], near: Fraction): Algebraic | undefined {
+  static rootOfPolynomial(meter: StepMeter, coefficients: bigint[], near: Fraction): Algebraic | undefined {
     const degree = coefficients.length - 1;
     const isPositiveAt = (x: bigint, bits: bigint) => {
       meter.spendOnProduct(Number(bits) * degree, degree);

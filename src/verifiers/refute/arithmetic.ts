@@ -2,7 +2,7 @@ import { checkPrimeSync } from 'node:crypto';
 import { Fraction } from 'fraction.js';
 import { Algebraic, type Operator, type Real } from './algebraic.js';
 import { bitLength, floorDivide, floorRoot } from './interval.js';
-import { Meter, NoValue } from './meter.js';
+import { NoValue, StepMeter } from './meter.js';
 
 export const ZERO = new Fraction(0);
 export const ONE = new Fraction(1);
@@ -15,7 +15,7 @@ function outsideDomain(): never {
 
 /** Arithmetic with no rounding. Each operation gives the exact answer or throws `NoValue`. */
 export class Arithmetic {
-  readonly meter = new Meter();
+  readonly meter = new StepMeter();
 
   apply(a: Real, operator: Operator, b: Real): Real {
     if (operator === '/' && this.sign(b) === 0) outsideDomain();

@@ -1,19 +1,19 @@
 /** The program that runs in the sandbox: `node attack.js JOB` prints a line of JSON whenever it knows more of a claim. */
 import { readFile } from 'node:fs/promises';
 import { parseClaims } from './parse.js';
-import { type Outcome, search } from './search.js';
+import { type RefutationResult, search } from './search.js';
 
-export interface Job {
+export interface RefuteJob {
   source: string;
   points: number;
   seed: number;
   solver: boolean;
 }
 
-export type Report = Outcome & { name: string };
+export type RefuteReport = RefutationResult & { name: string };
 
-const job = JSON.parse(await readFile(process.argv[2] ?? '', 'utf8')) as Job;
-const report = (line: Report) => console.log(JSON.stringify(line));
+const job = JSON.parse(await readFile(process.argv[2] ?? '', 'utf8')) as RefuteJob;
+const report = (line: RefuteReport) => console.log(JSON.stringify(line));
 
 // The solver comes last, so that all the rest stands if it runs out of time or memory.
 const survivors = parseClaims(job.source).filter((claim) => {

@@ -2,11 +2,11 @@ import { Fraction } from 'fraction.js';
 import { LRUCache } from 'lru-cache';
 import type { Real } from './algebraic.js';
 import { Arithmetic, ONE, ZERO } from './arithmetic.js';
-import { type Comparison, type Definition, type Expression, type Point, truth } from './language.js';
+import { type ComparisonOperator, type Definition, type Expression, type Point, truth } from './language.js';
 import { NoValue } from './meter.js';
 
 const CONSTANT_STEPS = 100_000;
-const HOLDS: Record<Comparison, (order: number) => boolean> = {
+const HOLDS: Record<ComparisonOperator, (order: number) => boolean> = {
   '=': (order) => order === 0,
   '!=': (order) => order !== 0,
   '<': (order) => order < 0,

@@ -6,8 +6,8 @@ import type { StageOf } from '../../domain/spec/stages/index.js';
 import type { Case } from '../../domain/verification/record.js';
 import { describeExit, succeeded } from '../../platform/sandbox/index.js';
 import { installLineIfMissing, ownProgram } from '../own-program.js';
-import type { Finding, StageContext, Verifier } from '../verifier.js';
-import type { Job, Report } from './attack.js';
+import type { PartialOutcome, StageContext, Verifier } from '../verifier.js';
+import type { RefuteJob, RefuteReport } from './attack.js';
 import { type Claim, SYNTAX } from './language.js';
 import { parseClaims } from './parse.js';
 import { BadClaims } from './tokens.js';
@@ -19,7 +19,7 @@ export const verify: Verifier<Stage> = async (stage, context) => ({
   property: `The claims in ${stage.claims} were not refuted. That proves neither them nor the proof.`,
 });
 
-async function examine(stage: Stage, context: StageContext): Promise<Finding> {
+async function examine(stage: Stage, context: StageContext): Promise<PartialOutcome> {
   const install = stage.solver ? installLineIfMissing('z3-solver') : undefined;
   if (install) {
     return {
@@ -52,13 +52,13 @@ async function examine(stage: Stage, context: StageContext): Promise<Finding> {
 
 async function attack(
   claims: Claim[],
-  job: Job,
+  job: RefuteJob,
   stage: Stage,
   { sandbox, scratch, signal }: StageContext,
-): Promise<Finding> {
+): Promise<PartialOutcome> {
   const jobFile = join(scratch, 'job.json');
   await writeFile(jobFile, JSON.stringify(job));
-  const reports: Report[] = [];
+  const reports: RefuteReport[] = [];
   const result = await sandbox.run({
     ...ownProgram('verifiers/refute/attack.js', [jobFile]),
     cwd: scratch,
@@ -67,7 +67,7 @@ async function attack(
     exclusive: stage.exclusive,
     signal,
     onStdoutLine(line) {
-      if (/^\{.*\}$/.test(line)) reports.push(JSON.parse(line) as Report);
+      if (/^\{.*\}$/.test(line)) reports.push(JSON.parse(line) as RefuteReport);
     },
   });
 
@@ -91,7 +91,7 @@ async function attack(
   return { status: 'passed', summary: summary.join(' '), cases, log };
 }
 
-function caseOf({ name }: Claim, reports: Report[]): Case[] {
+function caseOf({ name }: Claim, reports: RefuteReport[]): Case[] {
   const refutation = reports.find(({ refuted }) => refuted);
   const message = refutation?.message ?? reports.map((report) => report.message).join('; ');
   return reports.length > 0 ? [{ name, passed: !refutation, message }] : [];

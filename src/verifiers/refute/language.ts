@@ -4,13 +4,13 @@ import { type Arithmetic, ONE, ZERO } from './arithmetic.js';
 
 export type Type = 'number' | 'statement';
 export const COMPARISONS = ['=', '!=', '<', '<=', '>', '>='] as const;
-export type Comparison = (typeof COMPARISONS)[number];
+export type ComparisonOperator = (typeof COMPARISONS)[number];
 export const RANGES = { sum: 'number', prod: 'number', all: 'statement', any: 'statement' } as const;
 
 export type Expression =
   | { kind: 'number'; value: Fraction }
   | { kind: 'variable'; name: string }
-  | { kind: 'compare'; operator: Comparison; operands: [Expression, Expression] }
+  | { kind: 'compare'; operator: ComparisonOperator; operands: [Expression, Expression] }
   | { kind: 'and' | 'or' | 'implies' | 'iff'; operands: [Expression, Expression] }
   | { kind: 'not'; operands: [Expression] }
   | { kind: 'if'; operands: [Expression, Expression, Expression] }

@@ -7,7 +7,7 @@ export class NoValue {
 }
 
 /** Bounds work by counting it. A clock would make a verdict depend on how busy the machine is. */
-export class Meter {
+export class StepMeter {
   /** In steps of roughly a tenth of a microsecond. */
   spent = 0;
   private limit = Number.POSITIVE_INFINITY;

@@ -12,7 +12,7 @@ const AVERAGE_STEPS_PER_POINT = 4000;
 const LEAST_STEPS_PER_POINT = 20_000;
 
 /** What an attack on one claim came to. */
-export interface Outcome {
+export interface RefutationResult {
   refuted: boolean;
   /** It held at some point, or the solver found that it always does. */
   tested?: boolean;
@@ -22,7 +22,7 @@ export interface Outcome {
 }
 
 /** Tries small, boundary and random points. The same claim and settings always give the same outcome. */
-export function search(claim: Claim, { points, seed }: { points: number; seed: number }): Outcome {
+export function search(claim: Claim, { points, seed }: { points: number; seed: number }): RefutationResult {
   const evaluator = new Evaluator();
   const { meter } = evaluator;
   const domains = domainsOf(claim, evaluator);
@@ -70,7 +70,7 @@ export function search(claim: Claim, { points, seed }: { points: number; seed: n
   return survival(tally);
 }
 
-function survival(tally: Record<'holds' | NoValue['why'], number>, remark?: string): Outcome {
+function survival(tally: Record<'holds' | NoValue['why'], number>, remark?: string): RefutationResult {
   const skipped = (['undefined', 'too costly'] as const).filter((why) => tally[why] > 0);
   const held =
     tally.holds === 0

@@ -5,11 +5,11 @@ import { Algebraic, type Real } from './algebraic.js';
 import { checkPoint, POINT_STEPS } from './check.js';
 import { Evaluator } from './evaluate.js';
 import type { Claim } from './language.js';
-import { type Meter, NoValue } from './meter.js';
-import type { Outcome } from './search.js';
+import { NoValue, type StepMeter } from './meter.js';
+import type { RefutationResult } from './search.js';
 import { counterexampleQuery, solverName } from './smt.js';
 
-type Api = Awaited<ReturnType<typeof init>>;
+type Z3Api = Awaited<ReturnType<typeof init>>;
 
 /** Z3 counts its own work, so `rlimit` gives the same answer on a busy machine. Processor time is for where it does not. */
 const LIMITS = { rlimit: '3000000', memory_max_size: '1024' };
@@ -18,9 +18,9 @@ const RECHECK_STEPS = 50 * POINT_STEPS;
 
 /** Z3, which only suggests points: it refutes a claim when exact arithmetic agrees. */
 export class Solver {
-  private api?: Api;
+  private api?: Z3Api;
 
-  async attack(claim: Claim): Promise<Outcome> {
+  async attack(claim: Claim): Promise<RefutationResult> {
     const none = (message: string) => ({ refuted: false, message });
     const query = counterexampleQuery(claim);
     if (!query) return none('it cannot be put to Z3');
@@ -75,7 +75,7 @@ async function withinProcessorTime<T>(work: Promise<T>): Promise<T | undefined> 
   return undefined;
 }
 
-function readNumber(Z3: Api['Z3'], context: Z3_context, value: Z3_ast, meter: Meter): Real | undefined {
+function readNumber(Z3: Z3Api['Z3'], context: Z3_context, value: Z3_ast, meter: StepMeter): Real | undefined {
   const fraction = (numeral: Z3_ast) => new Fraction(Z3.get_numeral_string(context, numeral));
   if (!Z3.is_algebraic_number(context, value)) return fraction(value);
   const near = fraction(Z3.get_algebraic_number_lower(context, value, 40));

@@ -3,23 +3,23 @@ import { join } from 'node:path';
 import type { Copy } from '../../platform/workspace/index.js';
 import { plainStat, takeFiles } from '../plain-files.js';
 import type { StageContext } from '../verifier.js';
-import type { Job } from './engine/jobs.js';
-import { type Engine, MAX_FILE_GIB } from './launch.js';
-import type { Check } from './plan.js';
+import type { TableJob } from './engine/jobs.js';
+import { MAX_FILE_GIB, type TableEngine } from './launch.js';
+import type { TableCheck } from './plan.js';
 
 /** A candidate's table as a regular CSV or Parquet file that outlives the checkout; or why there is none. */
 export type Collected = { path?: string; problem?: string };
 
 /** Takes the table of each check out of a checkout in which `produce` has run. */
 export async function collect(
-  checks: Check[],
+  checks: TableCheck[],
   copy: Copy,
-  engine: Engine,
+  engine: TableEngine,
   context: StageContext,
 ): Promise<Collected[]> {
   const exports = await mkdtemp(join(context.scratch, 'exports-'));
   const tables: Collected[] = [];
-  const jobs = new Map<number, Job>();
+  const jobs = new Map<number, TableJob>();
   for (const [i, { actual }] of checks.entries()) {
     const problem = await objection(copy.dir, actual.path);
     if (problem) tables[i] = { problem };

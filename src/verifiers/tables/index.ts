@@ -6,11 +6,11 @@ import { plural } from '../../domain/common/text.js';
 import type { StageOf } from '../../domain/spec/stages/index.js';
 import type { Case } from '../../domain/verification/record.js';
 import { produce } from '../produce.js';
-import type { Finding, StageContext, Verifier } from '../verifier.js';
+import type { PartialOutcome, StageContext, Verifier } from '../verifier.js';
 import { type Collected, collect } from './collect.js';
-import type { Answer, Job } from './engine/jobs.js';
-import { type Engine, findEngine } from './launch.js';
-import { type Check, planChecks } from './plan.js';
+import type { TableJob, TableJobResult } from './engine/jobs.js';
+import { findEngine, type TableEngine } from './launch.js';
+import { planChecks, type TableCheck } from './plan.js';
 
 type Stage = StageOf<'tables'>;
 
@@ -28,18 +28,18 @@ export const verify: Verifier<Stage> = async (stage, context) => {
   }
 };
 
-async function judge(stage: Stage, context: StageContext): Promise<Finding> {
+async function judge(stage: Stage, context: StageContext): Promise<PartialOutcome> {
   const { heldOut } = context;
   if (heldOut === undefined) throw new Error('A tables stage has held-out data.');
   const engine = findEngine(context.scratch, toMs(stage.timeout));
   const checks = await planChecks(stage, heldOut);
 
-  const { log, setback, tables } = await context.checkout('candidate', async (copy) => {
+  const { log, failure, tables } = await context.checkout('candidate', async (copy) => {
     const produced = await produce(stage, copy);
-    return { ...produced, tables: produced.setback ? [] : await collect(checks, copy, engine, context) };
+    return { ...produced, tables: produced.failure ? [] : await collect(checks, copy, engine, context) };
   });
   // Even a baseline that builds nothing must show that the expected tables can be read.
-  if (setback && context.earlier.baseline) return { ...setback, log };
+  if (failure && context.earlier.baseline) return { ...failure, log };
 
   const { answers, stopped, output } = await compare(checks, tables, engine, { ...context, heldOut });
   const secrets = answers.flatMap(({ secret }, i) => (secret ? [`${checks[i]?.caseName}: ${secret}`] : []));
@@ -49,19 +49,19 @@ async function judge(stage: Stage, context: StageContext): Promise<Finding> {
     answers[i]?.broken ? [`The expected table of "${caseName}" cannot be read: ${answers[i].broken}.`] : [],
   );
   if (broken.length > 0) return { status: 'unscored', broken: true, summary: broken.join(' '), ...logs };
-  if (setback) return { ...setback, ...logs };
+  if (failure) return { ...failure, ...logs };
   const problems = checks.map((_, i) => tables[i]?.problem ?? answers[i]?.problem);
   return { ...score(casesOf(checks, problems)), ...logs };
 }
 
 async function compare(
-  checks: Check[],
+  checks: TableCheck[],
   tables: Collected[],
-  engine: Engine,
+  engine: TableEngine,
   context: StageContext & { heldOut: string },
 ) {
   const { heldOut, sandbox, signal } = context;
-  const jobs = checks.map(({ expected, rules, spider }, i): Job => {
+  const jobs = checks.map(({ expected, rules, spider }, i): TableJob => {
     const path = join(heldOut, expected.path);
     return { kind: 'compare', expected: { ...expected, path }, actual: tables[i]?.path, rules, spider };
   });
@@ -72,7 +72,7 @@ async function compare(
   );
 }
 
-function casesOf(checks: Check[], problems: Answer['problem'][]): Case[] {
+function casesOf(checks: TableCheck[], problems: TableJobResult['problem'][]): Case[] {
   const messages = new Map<string, string[]>();
   for (const [i, { caseName, spider, actual }] of checks.entries()) {
     const problem = problems[i] && (spider ? `${actual.table}: ${problems[i]}` : problems[i]);
@@ -83,7 +83,7 @@ function casesOf(checks: Check[], problems: Answer['problem'][]): Case[] {
   );
 }
 
-function score(cases: Case[]): Finding {
+function score(cases: Case[]): PartialOutcome {
   const wrong = cases.filter(({ passed }) => !passed);
   const right = cases.length - wrong.length;
   const first = wrong[0] ? ` ${wrong[0].name}: ${wrong[0].message}` : '';

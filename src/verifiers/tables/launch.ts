@@ -4,14 +4,14 @@ import { z } from 'zod';
 import { BadInput } from '../../domain/common/errors.js';
 import { type CommandResult, describeExit, succeeded } from '../../platform/sandbox/index.js';
 import { installLineIfMissing, ownProgram } from '../own-program.js';
-import type { Answer, Job } from './engine/jobs.js';
+import type { TableJob, TableJobResult } from './engine/jobs.js';
 
 export const MAX_FILE_GIB = 4;
 
 const answerSchema = z.object({ problem: z.string(), broken: z.string(), secret: z.string() }).partial();
 
 /** What the engine needs of the sandbox that it runs in. */
-interface Launch {
+interface EngineCommand {
   script: string;
   env: Record<string, string>;
   readable: string[];
@@ -20,21 +20,21 @@ interface Launch {
   onStdoutLine(line: string): void;
 }
 
-interface Run {
+interface RunEngine {
   /** One for each job, in order, as far as the engine got. */
-  answers: Answer[];
+  answers: TableJobResult[];
   /** If it did not finish: how it ended, to complete "The comparison ...". */
   stopped?: string;
   output: string;
 }
 
-export interface Engine {
+export interface TableEngine {
   /** The engine may write to `dir`. */
-  run(jobs: Job[], dir: string, start: (command: Launch) => Promise<CommandResult>): Promise<Run>;
+  run(jobs: TableJob[], dir: string, start: (command: EngineCommand) => Promise<CommandResult>): Promise<RunEngine>;
 }
 
 /** Throws `BadInput` if DuckDB is not installed. Only the engine's own process loads it. */
-export function findEngine(scratch: string, timeoutMs: number): Engine {
+export function findEngine(scratch: string, timeoutMs: number): TableEngine {
   const install = installLineIfMissing('@duckdb/node-api');
   if (install) throw new BadInput(`A \`tables\` stage needs DuckDB. Install it: ${install}`);
   return {
@@ -42,7 +42,7 @@ export function findEngine(scratch: string, timeoutMs: number): Engine {
       const file = join(await mkdtemp(join(scratch, 'jobs-')), 'jobs.json');
       await writeFile(file, JSON.stringify(jobs));
       const { script, env, readable } = ownProgram('verifiers/tables/engine/main.js', [file, dir]);
-      const answers: Answer[] = [];
+      const answers: TableJobResult[] = [];
       const result = await start({
         script: `ulimit -f ${MAX_FILE_GIB * 2 ** 20}; ${script}`,
         env,
@@ -58,7 +58,7 @@ export function findEngine(scratch: string, timeoutMs: number): Engine {
 }
 
 /** A candidate's view runs in the process that prints these lines, so nothing is taken for granted. */
-function parseAnswer(line: string): Answer {
+function parseAnswer(line: string): TableJobResult {
   try {
     return answerSchema.parse(JSON.parse(line));
   } catch {

@@ -5,18 +5,18 @@ import { BadInput } from '../../domain/common/errors.js';
 import type { StageOf } from '../../domain/spec/stages/index.js';
 import { splitTable } from '../../domain/spec/stages/tables.js';
 import { plainStat } from '../plain-files.js';
-import type { Rules } from './engine/compare.js';
+import type { ComparisonRules } from './engine/compare.js';
 import type { TableFile } from './engine/jobs.js';
 import type { SpiderRules } from './engine/spider.js';
 
 /** One table to compare. A case passes if all its checks do. */
-export interface Check {
+export interface TableCheck {
   caseName: string;
   /** Relative to the working copy. */
   actual: TableFile;
   /** Relative to the held-out folder. */
   expected: TableFile;
-  rules: Rules;
+  rules: ComparisonRules;
   spider?: SpiderRules;
 }
 
@@ -41,8 +41,8 @@ const spiderLine = z.object({
 });
 
 /** Throws `BadInput` if the held-out folder lacks something that the stage names. */
-export async function planChecks(stage: Stage, heldOut: string): Promise<Check[]> {
-  const checks: Check[] = stage.cases.map(({ name, actual, expected, ...rules }) => ({
+export async function planChecks(stage: Stage, heldOut: string): Promise<TableCheck[]> {
+  const checks: TableCheck[] = stage.cases.map(({ name, actual, expected, ...rules }) => ({
     caseName: name,
     actual: splitTable(actual),
     expected: splitTable(expected),
@@ -59,7 +59,10 @@ async function requireFile(heldOut: string, path: string): Promise<void> {
 }
 
 /** The benchmark keeps each gold database in a folder named after its instance, beside the evaluation file. */
-async function spiderChecks({ file, instances }: NonNullable<Stage['spider2']>, heldOut: string): Promise<Check[]> {
+async function spiderChecks(
+  { file, instances }: NonNullable<Stage['spider2']>,
+  heldOut: string,
+): Promise<TableCheck[]> {
   await requireFile(heldOut, file);
   const lines = new TextDecoder().decode(await readFile(join(heldOut, file))).split('\n');
   const entries = lines.map((line, i) => {

@@ -7,9 +7,9 @@ import type { StageOf } from '../../domain/spec/stages/index.js';
 import { removeFolder } from '../../platform/system/files.js';
 import { TooSlow, withTimeLimit } from '../../platform/system/time-limit.js';
 import type { Copy } from '../../platform/workspace/index.js';
+import { type CommandFailure, judgeFailureOf } from '../command-failure.js';
 import { findFiles, readPlainFile } from '../plain-files.js';
-import { type Setback, setbackOf } from '../setback.js';
-import type { Finding, StageContext, Verifier } from '../verifier.js';
+import type { PartialOutcome, StageContext, Verifier } from '../verifier.js';
 import { code, listOf } from '../wording.js';
 import { parseJunit, type TestResult } from './junit.js';
 import { tally } from './tally.js';
@@ -37,7 +37,12 @@ export const verify: Verifier<Stage> = async (stage, context) => {
   }
 };
 
-async function runTests(stage: Stage, copy: Copy, outbox: string, earlier: StageContext['earlier']): Promise<Finding> {
+async function runTests(
+  stage: Stage,
+  copy: Copy,
+  outbox: string,
+  earlier: StageContext['earlier'],
+): Promise<PartialOutcome> {
   const [dir, patterns] = stage.report ? [copy.dir, stage.report] : [outbox, ['*']];
   // A report that was committed, or left by `setup`, says nothing about this run.
   for (const path of await findFiles(dir, patterns)) await rm(join(dir, path));
@@ -48,22 +53,22 @@ async function runTests(stage: Stage, copy: Copy, outbox: string, earlier: Stage
     env: stage.report ? {} : reportVariables(join(outbox, 'junit.xml')),
   });
   const log = result.output;
-  const setback = setbackOf(result, stage.run, 'The test command');
-  if (setback?.status === 'unscored') return { ...setback, log };
+  const failure = judgeFailureOf(result, stage.run, 'The test command');
+  if (failure?.status === 'unscored') return { ...failure, log };
 
   const reported = await readReports(dir, patterns, [copy.dir, copy.seenAs]);
   if (!Array.isArray(reported)) return { ...reported, log };
   const results = await withoutEarlyExits(reported, copy.dir);
   if (results.every(({ outcome }) => outcome === 'skipped') && !earlier.baseline?.some(({ passed }) => passed)) {
-    return { ...withoutTests(stage, setback), log };
+    return { ...withoutTests(stage, failure), log };
   }
-  if (results.length === 0 && setback) return { ...setback, summary: `${setback.summary} It reported no test.`, log };
+  if (results.length === 0 && failure) return { ...failure, summary: `${failure.summary} It reported no test.`, log };
 
   const finding = tally(results, earlier);
-  if (setback && finding.status === 'passed' && !results.some(({ outcome }) => outcome === 'failed')) {
+  if (failure && finding.status === 'passed' && !results.some(({ outcome }) => outcome === 'failed')) {
     return {
-      ...setback,
-      summary: `${setback.summary} No test in its report explains that.`,
+      ...failure,
+      summary: `${failure.summary} No test in its report explains that.`,
       cases: finding.cases,
       log,
     };
@@ -82,8 +87,8 @@ function reportVariables(file: string): Record<string, string> {
   };
 }
 
-async function readReports(dir: string, patterns: string[], roots: string[]): Promise<TestResult[] | Setback> {
-  const unreadable = (summary: string): Setback => ({ status: 'unscored', broken: true, summary });
+async function readReports(dir: string, patterns: string[], roots: string[]): Promise<TestResult[] | CommandFailure> {
+  const unreadable = (summary: string): CommandFailure => ({ status: 'unscored', broken: true, summary });
   const reports: TestResult[][] = [];
   let bytesLeft = MAX_REPORT_BYTES;
   for (const path of await findFiles(dir, patterns)) {
@@ -114,9 +119,9 @@ async function withoutEarlyExits(results: TestResult[], dir: string): Promise<Te
 }
 
 /** A suite that cannot even be built is a fair place to start from. A command that was never asked to report is not. */
-function withoutTests(stage: Stage, setback: Setback | undefined): Setback {
-  if (setback && (stage.report || /PAWL_JUNIT|pytest|gotestsum/.test(stage.run))) {
-    return { ...setback, summary: `${setback.summary} It reported no test.` };
+function withoutTests(stage: Stage, failure: CommandFailure | undefined): CommandFailure {
+  if (failure && (stage.report || /PAWL_JUNIT|pytest|gotestsum/.test(stage.run))) {
+    return { ...failure, summary: `${failure.summary} It reported no test.` };
   }
   const where = stage.report ? ` in ${listOf(stage.report)}` : '';
   return {

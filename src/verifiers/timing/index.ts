@@ -1,9 +1,9 @@
 import { toMs } from '../../domain/common/duration.js';
 import type { StageOf } from '../../domain/spec/stages/index.js';
 import type { Copy } from '../../platform/workspace/index.js';
+import { workFailureOf } from '../command-failure.js';
 import { produce } from '../produce.js';
-import { workSetbackOf } from '../setback.js';
-import type { Finding, Verifier } from '../verifier.js';
+import type { PartialOutcome, Verifier } from '../verifier.js';
 import { code } from '../wording.js';
 
 type Stage = StageOf<'timing'>;
@@ -14,9 +14,9 @@ export const verify: Verifier<Stage> = async (stage, context) => ({
   property: `${code(stage.run)} exits 0 in this many milliseconds on the harness's clock. What it computes is not checked.`,
 });
 
-async function time(stage: Stage, copy: Copy): Promise<Finding> {
+async function time(stage: Stage, copy: Copy): Promise<PartialOutcome> {
   const built = await produce(stage, copy);
-  if (built.setback) return { ...built.setback, log: built.log };
+  if (built.failure) return { ...built.failure, log: built.log };
   const timeoutMs = toMs(stage.timeout);
   for (let done = 0; done < stage.warmup; done++) {
     // A warm-up can leave nothing behind, or the timed run could just read its answer. So it may fail at its first write.
@@ -25,8 +25,8 @@ async function time(stage: Stage, copy: Copy): Promise<Finding> {
       return { status: 'unscored', summary: 'The warm-up timed out.', log: warm.output };
   }
   const result = await copy.run(stage.run, { timeoutMs });
-  const setback = workSetbackOf(result, 'The timed command');
-  if (setback) return { ...setback, log: result.output };
+  const failure = workFailureOf(result, 'The timed command');
+  if (failure) return { ...failure, log: result.output };
   const score = Math.round(result.durationMs * 1000) / 1000;
   return { status: 'passed', score, summary: `It took ${score} ms.`, log: result.output };
 }

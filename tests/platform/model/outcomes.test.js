@@ -127,8 +127,8 @@ describe('streams that do not finish', () => {
   const LONG = say('word '.repeat(400));
   const silence = (limit) => (url) => `anthropic: {baseUrl: ${url}, silence: ${limit}}`;
 
-  test.each(['mid-stream', 'early-end', 'reset', 'hang'])('"%s" waits, and is charged in full', async (breakage) => {
-    const { standIn, ask } = await connect({ script: () => fault(breakage, LONG), providers: silence('2s') });
+  test.each(['mid-stream', 'early-end', 'reset', 'hang'])('"%s" waits, and is charged in full', async (streamFault) => {
+    const { standIn, ask } = await connect({ script: () => fault(streamFault, LONG), providers: silence('2s') });
     const { kind, usage } = await ask();
     const billed = standIn.requests[0].usage;
     expect(kind).toBe('wait');

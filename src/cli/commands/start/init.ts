@@ -16,7 +16,7 @@ import { keepDraft } from '../../init/draft.js';
 import { untilInterrupted } from '../../init/interrupt.js';
 import { isEveryday } from '../../init/measure.js';
 import { survey } from '../../init/projects/index.js';
-import { type Outcome, propose, type Wishes } from '../../init/propose.js';
+import { type InitChoices, type InitResult, propose } from '../../init/propose.js';
 import { Questions } from '../../init/questions.js';
 import { specText } from '../../init/spec-text.js';
 import { inputOf, type Proposal } from '../../init/trial.js';
@@ -53,7 +53,7 @@ export function define(command: Command): void {
     .action(init);
 }
 
-async function wishesOf({ goal, preset, setup, verify, direction, draft, draftUsd }: Options): Promise<Wishes> {
+async function wishesOf({ goal, preset, setup, verify, direction, draft, draftUsd }: Options): Promise<InitChoices> {
   if (direction && !verify) throw new BadInput('--direction is for the score that --verify prints. Give both.');
   if (preset && !(await loadPreset(preset)).defaults.verifier && !isEveryday(preset) && !verify) {
     const page = packagePath('docs/presets.md');
@@ -70,7 +70,7 @@ async function wishesOf({ goal, preset, setup, verify, direction, draft, draftUs
 }
 
 /** A draft that nobody could be asked about is kept for the same command with `--yes`. */
-async function isApproved({ draft, fault, record }: Outcome, questions: Questions, yes: boolean): Promise<boolean> {
+async function isApproved({ draft, fault, record }: InitResult, questions: Questions, yes: boolean): Promise<boolean> {
   if (!draft) return true;
   const works = !fault && record?.status === 'passed';
   if (works && (yes || (await questions.confirm('\nKeep this verifier?')))) return true;
@@ -89,7 +89,7 @@ interface Result {
   missing?: string;
 }
 
-async function write(outcome: Outcome, repo: string, replaces: boolean): Promise<Result> {
+async function write(outcome: InitResult, repo: string, replaces: boolean): Promise<Result> {
   const { proposal, draft } = outcome;
   const file = join(repo, DEFAULT_SPEC);
   await parseSpec(inputOf(proposal, repo));

@@ -1,17 +1,17 @@
 /** Each stage compiles afresh, so `setup` builds once to warm the cache. Mending that build may be the goal. */
-import { matching, type Project, type Sight } from './project.js';
+import { matching, type Project, type ProjectView } from './project.js';
 
 const MAX_FILES_READ = 200;
 
-export async function go(sight: Sight): Promise<Project | undefined> {
-  if (!sight.paths.has('go.mod')) return undefined;
+export async function go(view: ProjectView): Promise<Project | undefined> {
+  if (!view.paths.has('go.mod')) return undefined;
   const project = { name: 'Go', setup: ['go mod download', 'go test -run none ./... || true'] };
-  const tests = matching(sight, /_test\.go$/);
+  const tests = matching(view, /_test\.go$/);
   if (tests.length === 0) return project;
   const likeliest = tests.toSorted((a, b) => Number(b.includes('bench')) - Number(a.includes('bench')));
   let hasBenchmark = false;
   for (const path of likeliest.slice(0, MAX_FILES_READ))
-    hasBenchmark ||= /^func Benchmark/m.test(await sight.read(path));
+    hasBenchmark ||= /^func Benchmark/m.test(await view.read(path));
   const stage = {
     run: 'go test -run none -bench . ./...',
     metric: String.raw`([\d.]+) (ns)/op`,
@@ -33,10 +33,9 @@ export async function go(sight: Sight): Promise<Project | undefined> {
  */
 const CARGO_TEST = 'RUSTC_BOOTSTRAP=1 cargo test --workspace --tests';
 
-export async function cargo(sight: Sight): Promise<Project | undefined> {
-  if (!sight.paths.has('Cargo.toml')) return undefined;
-  const usesCriterion =
-    /\bcriterion\b/.test(await sight.read('Cargo.toml')) && matching(sight, /^benches\//).length > 0;
+export async function cargo(view: ProjectView): Promise<Project | undefined> {
+  if (!view.paths.has('Cargo.toml')) return undefined;
+  const usesCriterion = /\bcriterion\b/.test(await view.read('Cargo.toml')) && matching(view, /^benches\//).length > 0;
   const stage = {
     run: 'cargo bench',
     metric: String.raw`time:\s+\[\S+ \S+ (\S+) (\S+) `,
@@ -60,10 +59,10 @@ export async function cargo(sight: Sight): Promise<Project | undefined> {
   };
 }
 
-export async function make(sight: Sight): Promise<Project | undefined> {
-  const [makefile] = matching(sight, /^(GNUmakefile|[Mm]akefile)$/);
+export async function make(view: ProjectView): Promise<Project | undefined> {
+  const [makefile] = matching(view, /^(GNUmakefile|[Mm]akefile)$/);
   if (!makefile) return undefined;
-  const text = await sight.read(makefile);
+  const text = await view.read(makefile);
   const targets = [...text.matchAll(/^([\w. -]+):(?!=)/gm)].flatMap(([, names = '']) => names.split(' '));
   const test = ['test', 'check', 'tests'].find((name) => targets.includes(name));
   const bench = ['bench', 'benchmark'].find((name) => targets.includes(name));

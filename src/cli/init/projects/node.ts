@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { canBeTimed, matching, type Project, type Sight } from './project.js';
+import { canBeTimed, matching, type Project, type ProjectView } from './project.js';
 
 const names = z.record(z.string(), z.string()).catch({});
 const manifestSchema = z.object({
@@ -10,10 +10,10 @@ const manifestSchema = z.object({
   main: z.string().catch(''),
   packageManager: z.string().catch(''),
 });
-type Manifest = z.output<typeof manifestSchema>;
+type PackageJson = z.output<typeof manifestSchema>;
 
 /** A manifest that cannot be read still gets an `npm install`, which then says what is wrong with it. */
-function parseManifest(text: string): Manifest {
+function parseManifest(text: string): PackageJson {
   try {
     return manifestSchema.parse(JSON.parse(text));
   } catch {
@@ -21,18 +21,18 @@ function parseManifest(text: string): Manifest {
   }
 }
 
-async function packageManager(sight: Sight, manifest: Manifest): Promise<{ name: string; setup: string[] }> {
+async function packageManager(view: ProjectView, manifest: PackageJson): Promise<{ name: string; setup: string[] }> {
   for (const [name, lock, usual] of [
     ['pnpm', 'pnpm-lock.yaml', 'pnpm@10'],
     ['yarn', 'yarn.lock', 'yarn@1'],
   ] as const) {
-    if (!sight.paths.has(lock)) continue;
+    if (!view.paths.has(lock)) continue;
     const pinned = new RegExp(`^${name}@[\\d.]+`).exec(manifest.packageManager)?.[0];
     // What `setup` installs under ~/.local is on the PATH of every later command.
-    const fetch = (await sight.hasProgram(name)) ? [] : [`npm install --global --prefix ~/.local ${pinned ?? usual}`];
+    const fetch = (await view.hasProgram(name)) ? [] : [`npm install --global --prefix ~/.local ${pinned ?? usual}`];
     return { name, setup: [...fetch, `${name} install --frozen-lockfile`] };
   }
-  if (matching(sight, /^(package-lock|npm-shrinkwrap)\.json$/).length > 0) return { name: 'npm', setup: ['npm ci'] };
+  if (matching(view, /^(package-lock|npm-shrinkwrap)\.json$/).length > 0) return { name: 'npm', setup: ['npm ci'] };
   const needsPackages =
     manifest.workspaces || Object.keys({ ...manifest.dependencies, ...manifest.devDependencies })[0];
   return { name: 'npm', setup: needsPackages ? ['npm install --no-package-lock'] : [] };
@@ -57,21 +57,21 @@ function junitOf(script: string, manager: string): Project['junit'] {
 }
 
 /** The script itself and not `npm run bench`, which a candidate could redefine. */
-async function benchmarkOf(sight: Sight, { scripts }: Manifest, build: string | undefined) {
+async function benchmarkOf(view: ProjectView, { scripts }: PackageJson, build: string | undefined) {
   const named = /^node (?:\.\/)?([\w./-]+)$/.exec(scripts.bench ?? scripts.benchmark ?? '')?.[1];
-  const script = named ?? matching(sight, /^bench(mark)?s?(\/(index|run))?\.[cm]?js$/)[0];
-  if (!script || !(await canBeTimed(sight, script))) return undefined;
+  const script = named ?? matching(view, /^bench(mark)?s?(\/(index|run))?\.[cm]?js$/)[0];
+  if (!script || !(await canBeTimed(view, script))) return undefined;
   return { stage: { kind: 'timing', produce: build, run: `node ${script}` }, script };
 }
 
-export async function node(sight: Sight): Promise<Project | undefined> {
-  if (!sight.paths.has('package.json')) return undefined;
-  const manifest = parseManifest(await sight.read('package.json'));
-  const { name, setup } = await packageManager(sight, manifest);
+export async function node(view: ProjectView): Promise<Project | undefined> {
+  if (!view.paths.has('package.json')) return undefined;
+  const manifest = parseManifest(await view.read('package.json'));
+  const { name, setup } = await packageManager(view, manifest);
   const { scripts, main } = manifest;
   // A build in `setup` would be the base commit's, so each stage builds the candidate.
   const output = /^(?:\.\/)?(dist|build|lib|out)\//.exec(main)?.[1];
-  const needsBuild = scripts.build && output && matching(sight, new RegExp(`^${output}/`)).length === 0;
+  const needsBuild = scripts.build && output && matching(view, new RegExp(`^${output}/`)).length === 0;
   const build = needsBuild ? `${name} run build` : undefined;
   const script = scripts.test?.includes('no test specified') ? undefined : scripts.test;
   const afterBuild = (run: string) => (build && !scripts.pretest ? `${build} && ${run}` : run);
@@ -81,6 +81,6 @@ export async function node(sight: Sight): Promise<Project | undefined> {
     setup,
     test: script && afterBuild(`${name} test`),
     junit: junit && { ...junit, run: afterBuild(junit.run) },
-    benchmark: await benchmarkOf(sight, manifest, build),
+    benchmark: await benchmarkOf(view, manifest, build),
   };
 }

@@ -4,7 +4,7 @@ import type { Fields } from '../../../spec/shorthands.js';
 export type WrittenStage = string | Fields;
 
 /** The commit that a run would start from, and the machine that it would run on. */
-export interface Sight {
+export interface ProjectView {
   paths: ReadonlySet<string>;
   /** Empty if there is no such file. */
   read(path: string): Promise<string>;
@@ -23,7 +23,7 @@ export interface Project {
   benchmark?: { stage: Fields; script?: string };
 }
 
-export function matching({ paths }: Sight, pattern: RegExp): string[] {
+export function matching({ paths }: ProjectView, pattern: RegExp): string[] {
   return [...paths].filter((path) => pattern.test(path));
 }
 
@@ -31,6 +31,6 @@ export function matching({ paths }: Sight, pattern: RegExp): string[] {
 const SAMPLES_BY_ITSELF = /\b(tinybench|mitata|benny|vitest|pyperf|pytest|autorange)\b|['"]benchmark['"]/;
 
 /** Whether less time for this script means faster code. */
-export async function canBeTimed(sight: Sight, script: string): Promise<boolean> {
-  return sight.paths.has(script) && !SAMPLES_BY_ITSELF.test(await sight.read(script));
+export async function canBeTimed(view: ProjectView, script: string): Promise<boolean> {
+  return view.paths.has(script) && !SAMPLES_BY_ITSELF.test(await view.read(script));
 }

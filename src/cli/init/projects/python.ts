@@ -1,6 +1,6 @@
 import { parse } from 'smol-toml';
 import { z } from 'zod';
-import { canBeTimed, matching, type Project, type Sight } from './project.js';
+import { canBeTimed, matching, type Project, type ProjectView } from './project.js';
 
 const PYTHON = '.venv/bin/python';
 const FOR_TESTS = ['test', 'tests', 'testing', 'dev'];
@@ -22,15 +22,14 @@ function parsePyproject(text: string): z.output<typeof pyprojectSchema> {
   }
 }
 
-async function setupOf(sight: Sight): Promise<string[]> {
-  if (sight.paths.has('uv.lock') && (await sight.hasProgram('uv')))
-    return ['uv sync --frozen', 'uv pip install pytest'];
-  const pyproject = parsePyproject(await sight.read('pyproject.toml'));
+async function setupOf(view: ProjectView): Promise<string[]> {
+  if (view.paths.has('uv.lock') && (await view.hasProgram('uv'))) return ['uv sync --frozen', 'uv pip install pytest'];
+  const pyproject = parsePyproject(await view.read('pyproject.toml'));
   const extra = FOR_TESTS.find((name) => name in (pyproject.project?.['optional-dependencies'] ?? {}));
   const group = FOR_TESTS.find((name) => name in pyproject['dependency-groups']);
-  const isPackage = pyproject.project || pyproject['build-system'] || sight.paths.has('setup.py');
+  const isPackage = pyproject.project || pyproject['build-system'] || view.paths.has('setup.py');
   const wanted = [
-    ...matching(sight, REQUIREMENTS).map((file) => `-r ${file}`),
+    ...matching(view, REQUIREMENTS).map((file) => `-r ${file}`),
     // Editable, so that each copy imports its own source.
     isPackage && (extra ? `-e '.[${extra}]'` : '-e .'),
     group && `--group ${group}`,
@@ -44,18 +43,18 @@ async function setupOf(sight: Sight): Promise<string[]> {
   ];
 }
 
-export async function python(sight: Sight): Promise<Project | undefined> {
-  const hasTests = matching(sight, /(^|\/)(test_[^/]*|[^/]*_test)\.py$/).length > 0;
-  const [script] = matching(sight, /^bench(mark)?s?(\/run)?\.py$/);
-  if (!hasTests && !script && matching(sight, /^(pyproject\.toml|setup\.py|requirements\.txt)$/).length === 0) {
+export async function python(view: ProjectView): Promise<Project | undefined> {
+  const hasTests = matching(view, /(^|\/)(test_[^/]*|[^/]*_test)\.py$/).length > 0;
+  const [script] = matching(view, /^bench(mark)?s?(\/run)?\.py$/);
+  if (!hasTests && !script && matching(view, /^(pyproject\.toml|setup\.py|requirements\.txt)$/).length === 0) {
     return undefined;
   }
   // pytest runs unittest's cases too, and a `tests` stage tells it where to report.
   const test = hasTests ? `${PYTHON} -m pytest` : undefined;
-  const isTimed = script && (await canBeTimed(sight, script));
+  const isTimed = script && (await canBeTimed(view, script));
   return {
     name: 'Python',
-    setup: await setupOf(sight),
+    setup: await setupOf(view),
     test,
     junit: test ? { run: test } : undefined,
     benchmark: isTimed ? { stage: { kind: 'timing', run: `${PYTHON} ${script}` }, script } : undefined,

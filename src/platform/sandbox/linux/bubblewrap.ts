@@ -5,14 +5,14 @@ import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { BadInput, messageOf } from '../../../domain/common/errors.js';
+import type { BackendSettings, PrivateNetwork, SandboxBackend, SandboxedProcess, StdioMode } from '../backend.js';
 import type { Command } from '../command.js';
-import type { Jail, Jailed, JailSettings, Segment, Wiring } from '../jail.js';
 import { makeScratch, type Scratch } from '../scratch.js';
 import { superviseChild, supervisorArguments } from '../supervisor.js';
 import { environmentOf } from '../system.js';
 import { deviceArguments } from './devices.js';
 import { firstProcess, type Loopback, openLoopback } from './loopback.js';
-import { INSIDE, mountArguments, USER_ID, writeStandIns } from './mounts.js';
+import { INSIDE, mountArguments, USER_ID, writePlaceholders } from './mounts.js';
 import { Pipes } from './pipes.js';
 import { explainFailure, findPrograms, type Programs } from './programs.js';
 import { seccompFilter } from './seccomp.js';
@@ -35,48 +35,48 @@ const ISOLATION = [
  * Linux. Bubblewrap is called directly, because the library's wrapper cannot put several sandboxes on one network or
  * say which process to watch and kill, and it shows variables' values on a command line.
  */
-export async function openBubblewrap(settings: JailSettings): Promise<Jail> {
-  const jail = new Bubblewrap(settings, await deviceArguments(join(settings.folder, 'devices')));
-  await jail.check();
-  return jail;
+export async function openBubblewrap(settings: BackendSettings): Promise<SandboxBackend> {
+  const backend = new Bubblewrap(settings, await deviceArguments(join(settings.folder, 'devices')));
+  await backend.check();
+  return backend;
 }
 
-class Bubblewrap implements Jail {
-  readonly #settings: JailSettings;
+class Bubblewrap implements SandboxBackend {
+  readonly #settings: BackendSettings;
   readonly #programs: Programs;
   readonly #pipes: Pipes;
   readonly #standIns: string;
   readonly #devices: string[];
   readonly #seccomp = seccompFilter();
 
-  constructor(settings: JailSettings, devices: string[]) {
+  constructor(settings: BackendSettings, devices: string[]) {
     this.#devices = devices;
     this.#settings = settings;
     this.#programs = findPrograms(settings.env, settings.system().searchPath);
     this.#pipes = new Pipes(this.#programs.mkfifo, settings.folder);
     this.#standIns = join(settings.folder, 'stand-ins');
-    writeStandIns(this.#standIns);
+    writePlaceholders(this.#standIns);
   }
 
   async check(): Promise<void> {
     const { folder, system } = this.#settings;
     const scratch = makeScratch(join(folder, 'check'), system().userHome);
     try {
-      const jailed = await this.#launch({ script: '', cwd: '/etc', writable: [], timeoutMs: 0 }, scratch, 'merged');
-      jailed.kill();
-      jailed.stdout.destroy();
-      await jailed.exit;
+      const sandboxed = await this.#launch({ script: '', cwd: '/etc', writable: [], timeoutMs: 0 }, scratch, 'merged');
+      sandboxed.kill();
+      sandboxed.stdout.destroy();
+      await sandboxed.exit;
     } catch (error) {
       await this.close();
       throw new BadInput(explainFailure(this.#programs.bwrap, messageOf(error)));
     }
   }
 
-  async openSegment({ hosts, shared }: { hosts: string[]; shared: boolean }): Promise<Segment> {
+  async openNetwork({ hosts, shared }: { hosts: string[]; shared: boolean }): Promise<PrivateNetwork> {
     const needed = shared || hosts.length > 0;
     const loopback = needed ? await openLoopback(hosts, this.#programs, this.#settings.env) : undefined;
     return {
-      launch: (command, scratch, wiring) => this.#launch(command, scratch, wiring, loopback),
+      launch: (command, scratch, stdioMode) => this.#launch(command, scratch, stdioMode, loopback),
       refused: loopback?.refused ?? new Set(),
       close: async () => loopback?.close(),
     };
@@ -86,14 +86,19 @@ class Bubblewrap implements Jail {
     this.#pipes.close();
   }
 
-  async #launch(command: Command, scratch: Scratch, wiring: Wiring, loopback?: Loopback): Promise<Jailed> {
+  async #launch(
+    command: Command,
+    scratch: Scratch,
+    stdioMode: StdioMode,
+    loopback?: Loopback,
+  ): Promise<SandboxedProcess> {
     const { limits } = this.#settings;
     const { bwrap, bash } = this.#programs;
     const options = this.#options(command, scratch, loopback);
     const [program = bwrap, ...args] = [...(loopback?.enter ?? []), bwrap, '--args', String(ARGUMENTS_FD), '--', bash];
     const stdout = this.#pipes.take();
-    const stderr = wiring === 'merged' ? undefined : this.#pipes.take();
-    const stdin = wiring === 'duplex' ? 'pipe' : 'ignore';
+    const stderr = stdioMode === 'merged' ? undefined : this.#pipes.take();
+    const stdin = stdioMode === 'duplex' ? 'pipe' : 'ignore';
     // Detached, so that Ctrl-C reaches only the worker, which decides what it means.
     const child = spawn(program, [...args, ...supervisorArguments(command.script, limits)], {
       env: {},

@@ -13,16 +13,16 @@ export const INSIDE: Scratch = { home: '/pawl/home', tmp: '/tmp' };
 export const USER_ID = '1000';
 
 /** What commands see in place of a file of the host. Any other hidden file looks empty. */
-const STAND_INS: Record<string, string> = {
+const PLACEHOLDERS: Record<string, string> = {
   passwd: `root:x:0:0::/root:/bin/sh\npawl:x:${USER_ID}:${USER_ID}::${INSIDE.home}:/bin/bash\nnobody:x:65534:65534::/:/bin/sh\n`,
   group: `root:x:0:\npawl:x:${USER_ID}:\nnogroup:x:65534:\n`,
   'settings.xml': '<settings/>\n',
   empty: '',
 };
 
-export function writeStandIns(folder: string): void {
+export function writePlaceholders(folder: string): void {
   mkdirSync(folder);
-  for (const [name, text] of Object.entries(STAND_INS)) writeFileSync(join(folder, name), text);
+  for (const [name, text] of Object.entries(PLACEHOLDERS)) writeFileSync(join(folder, name), text);
 }
 
 type Mount = { target: string; option: string; source?: string };
@@ -87,7 +87,7 @@ function covers(hidden: string[], shown: string[], standIns: string): Mount[] {
     const stats = existsSync(target) ? statSync(target) : undefined;
     if (stats?.isDirectory()) return [{ option: '--tmpfs', target }];
     if (!stats || (stats.isFile() && stats.size === 0)) return [];
-    const name = Object.hasOwn(STAND_INS, basename(target)) ? basename(target) : 'empty';
+    const name = Object.hasOwn(PLACEHOLDERS, basename(target)) ? basename(target) : 'empty';
     return [{ option: '--ro-bind', source: join(standIns, name), target }];
   });
 }

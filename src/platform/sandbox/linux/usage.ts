@@ -1,11 +1,11 @@
 import { readdir, readFile, statfs } from 'node:fs/promises';
-import { describeExcess, type Limits, MIB } from '../limits.js';
+import { describeExcess, MIB, type SandboxLimits } from '../limits.js';
 
 /**
  * Names the limit that the sandbox with this first process is over. It is measured from outside because rlimits do
  * not fit: they bind one process at a time, count memory that is only reserved, and do not hold root to a count.
  */
-export async function excessOf(pid: number, limits: Limits): Promise<string | undefined> {
+export async function excessOf(pid: number, limits: SandboxLimits): Promise<string | undefined> {
   const root = `/proc/${pid}/root`;
   const processes = (await readdir(`${root}/proc`).catch(() => [])).filter((name) => /^\d+$/.test(name));
   if (processes.length > limits.processes) return describeExcess('processes', limits);

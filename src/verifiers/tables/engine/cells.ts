@@ -1,9 +1,9 @@
 import { type Database, exists } from './database.js';
-import type { Column, Source } from './source.js';
+import type { Column, TableSource } from './source.js';
 import type { Tolerance } from './tolerance.js';
 
 /** How a column is compared. The expected table decides, so that a candidate cannot choose a looser reading. */
-export type Kind = 'whole number' | 'number' | 'time' | 'boolean' | 'text';
+export type ColumnKind = 'whole number' | 'number' | 'time' | 'boolean' | 'text';
 
 /** A cell as it is compared: a hash that must be equal and, for a number, a finite value that must be near. */
 export interface Cell {
@@ -14,21 +14,21 @@ export interface Cell {
 const isValue = (text: string) => `${text} NOT IN ('NULL', 'null', 'NA', 'N/A', 'n/a', '\\N', 'None')`;
 const ISO_DATE = '\\d{4}[-/]\\d\\d?[-/]\\d\\d?';
 
-export function kindOfType(type: string): Kind {
+export function kindOfType(type: string): ColumnKind {
   if (/^U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?$|^DECIMAL\(\d+,0\)$/.test(type)) return 'whole number';
   if (/^(FLOAT|DOUBLE|DECIMAL\(\d+,\d+\))$/.test(type)) return 'number';
   if (/^(DATE|TIMESTAMP[A-Z_ ]*)$/.test(type)) return 'time';
   return type === 'BOOLEAN' ? 'boolean' : 'text';
 }
 
-function numeral(text: string, source: Source): string {
+function numeral(text: string, source: TableSource): string {
   return source.decimalComma ? `replace(${text}, ',', '.')` : text;
 }
 
 const SAMPLE_ROWS = 2048;
 
 /** Copies the first rows of a CSV file, or all of them, to where `kindOf` looks. */
-export async function takeSample(db: Database, source: Source, { whole = false } = {}): Promise<void> {
+export async function takeSample(db: Database, source: TableSource, { whole = false } = {}): Promise<void> {
   if (source.csv)
     await db.run(`CREATE OR REPLACE TABLE sample AS FROM ${source.from} ${whole ? '' : `LIMIT ${SAMPLE_ROWS}`}`);
 }
@@ -37,9 +37,13 @@ export async function takeSample(db: Database, source: Source, { whole = false }
  * A CSV column has the first kind that every one of its values in the sample fits, and none if it has no values there.
  * Codes like 007 are text.
  */
-export async function kindOf(db: Database, source: Source, { sql, type }: Column): Promise<Kind | undefined> {
+export async function kindOf(
+  db: Database,
+  source: TableSource,
+  { sql, type }: Column,
+): Promise<ColumnKind | undefined> {
   if (!source.csv) return kindOfType(type);
-  const spelling: [Kind, string][] = [
+  const spelling: [ColumnKind, string][] = [
     ['whole number', ' *[-+]?(0|[1-9]\\d*) *'],
     ['number', `(?i) *[-+]?(((0|[1-9]\\d*)(\\.\\d*)?|\\.\\d+)(e[-+]?\\d+)?|nan|inf|infinity) *`],
     ['time', ` *${ISO_DATE}([ T]\\d.*)? *`],
@@ -58,7 +62,7 @@ export async function kindOf(db: Database, source: Source, { sql, type }: Column
  * A cheap test for a value that shows the kind of a CSV column, as judged from its first rows, to be misleading.
  * Other values that do not fit do no harm: they are compared as text.
  */
-export function surpriseOf(source: Source, { sql }: Column, kind: Kind | undefined): string {
+export function misfitSql(source: TableSource, { sql }: Column, kind: ColumnKind | undefined): string {
   if (kind === undefined) return isValue(sql);
   if (kind !== 'whole number' && kind !== 'number') return 'false';
   // It starts with a zero and another digit.
@@ -67,15 +71,19 @@ export function surpriseOf(source: Source, { sql }: Column, kind: Kind | undefin
   return kind === 'number' ? code : `${code} OR ${number} <> round(${number})`;
 }
 
-export interface Reading {
-  kind: Kind;
+export interface CellOptions {
+  kind: ColumnKind;
   tolerance: Tolerance;
   /** CSV cannot tell the empty string from NULL. */
   emptyIsNull: boolean;
 }
 
 /** A value that does not fit the kind is compared as text. It is never taken for NULL, and never an error. */
-export function cellOf(source: Source, { sql, type }: Column, { kind, tolerance, emptyIsNull }: Reading): Cell {
+export function cellOf(
+  source: TableSource,
+  { sql, type }: Column,
+  { kind, tolerance, emptyIsNull }: CellOptions,
+): Cell {
   const own = kindOfType(type);
   const text = emptyIsNull && !source.csv ? `nullif(${sql}::VARCHAR, '')` : `${sql}::VARCHAR`;
   const misfit = source.csv ? `hash(CASE WHEN ${isValue(text)} THEN ${text} END)` : `hash(${text})`;

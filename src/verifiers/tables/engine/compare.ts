@@ -1,26 +1,26 @@
 import { oneLine, plural } from '../../../domain/common/text.js';
-import { type Kind, kindOf, takeSample } from './cells.js';
+import { type ColumnKind, kindOf, takeSample } from './cells.js';
 import type { Database } from './database.js';
-import type { Field } from './fields.js';
-import { dropPadding, type Expected, loadActual, loadExpected } from './load.js';
+import type { ComparedField } from './fields.js';
+import { dropPadding, type ExpectedTable, loadActual, loadExpected } from './load.js';
 import { differencesInAnyOrder, differencesInOrder, surplus } from './rows.js';
-import { type Column, findColumn, isCsv, openSource, type Source, Unreadable } from './source.js';
+import { type Column, findColumn, isCsv, openSource, type TableSource, Unreadable } from './source.js';
 
-export interface Rules {
+export interface ComparisonRules {
   ordered?: boolean;
   columns?: string[];
   tolerance?: number;
 }
 
 /** What is wrong with the candidate's table, or undefined if it matches: fixed words, column names and counts. */
-export type Comparison = () => Promise<string | undefined>;
+export type TableComparison = () => Promise<string | undefined>;
 
 const DEFAULT_TOLERANCE = 1e-6;
 /** Allows for the rounding of large sums, and for 1.01 - 1 being a little more than 0.01. */
 const RELATIVE_TOLERANCE = 1e-12;
 const MAX_LISTED = 8;
 const EASY_VALUE = /^([\d\s.,:/+-]*|true|false)$/i;
-const SPELLINGS: Partial<Record<Kind, string>> = {
+const SPELLINGS: Partial<Record<ColumnKind, string>> = {
   'whole number': 'numbers like -1234',
   number: 'numbers like -1234.5',
   time: 'dates like 2024-03-01',
@@ -28,7 +28,12 @@ const SPELLINGS: Partial<Record<Kind, string>> = {
 };
 
 /** Reads the expected table, to compare the file at `actualPath` with it as rows. */
-export async function byRows(db: Database, path: string, rules: Rules, actualPath = ''): Promise<Comparison> {
+export async function byRows(
+  db: Database,
+  path: string,
+  rules: ComparisonRules,
+  actualPath = '',
+): Promise<TableComparison> {
   const source = await openSource(db, path);
   const chosen = rules.columns?.map((name) => {
     const column = findColumn(source, name);
@@ -43,7 +48,12 @@ export async function byRows(db: Database, path: string, rules: Rules, actualPat
   return async () => compare(db, expected, await openSource(db, actualPath), rules);
 }
 
-async function compare(db: Database, expected: Expected, actual: Source, rules: Rules): Promise<string | undefined> {
+async function compare(
+  db: Database,
+  expected: ExpectedTable,
+  actual: TableSource,
+  rules: ComparisonRules,
+): Promise<string | undefined> {
   const found = expected.columns.flatMap(({ name, kind }) => {
     const column = findColumn(actual, name);
     return column ? [{ ...column, kind }] : [];
@@ -67,7 +77,12 @@ function list(items: string[], separator: string): string {
 
 const quoted = ({ name }: Column) => `"${oneLine(name, 80)}"`;
 
-function describeColumns(expected: Expected, actual: Source, found: Column[], rules: Rules): string | undefined {
+function describeColumns(
+  expected: ExpectedTable,
+  actual: TableSource,
+  found: Column[],
+  rules: ComparisonRules,
+): string | undefined {
   // In a file without a header the names would be values, and a candidate can guess a small number or a boolean.
   const missing = expected.columns.filter(({ name }) => !findColumn(actual, name));
   const isValue = ({ name }: Column) => EASY_VALUE.test(name);
@@ -85,7 +100,7 @@ function describeColumns(expected: Expected, actual: Source, found: Column[], ru
   return sentences.join(' ') || undefined;
 }
 
-async function describeSurplus(db: Database, fields: Field[]): Promise<string> {
+async function describeSurplus(db: Database, fields: ComparedField[]): Promise<string> {
   if (fields.every(({ near }) => near)) return '';
   const exact = fields.flatMap((field) => (field.near ? [] : [field.exact]));
   const { missing, unexpected } = await surplus(db, exact);
@@ -95,9 +110,9 @@ async function describeSurplus(db: Database, fields: Field[]): Promise<string> {
 
 async function describeValues(
   db: Database,
-  expected: Expected,
-  actual: Source,
-  rules: Rules,
+  expected: ExpectedTable,
+  actual: TableSource,
+  rules: ComparisonRules,
 ): Promise<string | undefined> {
   const { fields } = expected;
   const { tolerance } = expected.settings;
@@ -119,8 +134,8 @@ async function describeValues(
 /** Says so if the candidate's column holds another kind of value, which is often a matter of spelling. */
 async function describeKind(
   db: Database,
-  actual: Source,
-  { name, kind }: Expected['columns'][number],
+  actual: TableSource,
+  { name, kind }: ExpectedTable['columns'][number],
 ): Promise<string> {
   const own = await kindOf(db, actual, findColumn(actual, name) as Column);
   if (own === undefined || (own === 'text') === (kind === 'text')) return '';

@@ -4,18 +4,18 @@ import { type Database, firstRow } from './database.js';
  * A compared column of the tables `expected` and `actual`. `exact` names a column of hashes, and `near`, for numbers,
  * a column of values.
  */
-export interface Field {
+export interface ComparedField {
   exact: string;
   near?: string;
 }
 
-export type Side = 'expected' | 'actual';
+export type TableSide = 'expected' | 'actual';
 /** What to select some rows of a side from. */
-export type Rows = (side: Side) => string;
+export type Rows = (side: TableSide) => string;
 
 export const everyRow: Rows = (side) => side;
 
-export const partsOf = ({ exact, near }: Field) => (near ? [exact, near] : [exact]);
+export const partsOf = ({ exact, near }: ComparedField) => (near ? [exact, near] : [exact]);
 export const hashOf = (columns: string[]) => `hash(${['0', ...columns]})`;
 /** DuckDB mixes the last part of a hash in by XOR, so sums of such hashes could cancel. Hashing again prevents that. */
 export const summandOf = (columns: string[]) => `hash(${hashOf(columns)})`;

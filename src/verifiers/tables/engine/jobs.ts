@@ -1,6 +1,6 @@
 import { messageOf } from '../../../domain/common/errors.js';
 import { clip, oneLine } from '../../../domain/common/text.js';
-import { byRows, type Rules } from './compare.js';
+import { byRows, type ComparisonRules } from './compare.js';
 import { withDatabase } from './database.js';
 import { exportTable } from './export.js';
 import { whyUnreadable } from './source.js';
@@ -12,13 +12,13 @@ export interface TableFile {
   table?: string;
 }
 
-export type Job =
+export type TableJob =
   /** For a candidate's DuckDB file, in a sandbox without the held-out data. */
   | { kind: 'export'; file: string; table: string; to: string }
   /** `actual` is CSV or Parquet, which hold no code. Without it, only the expected table is checked. */
-  | { kind: 'compare'; expected: TableFile; actual?: string; rules: Rules; spider?: SpiderRules };
+  | { kind: 'compare'; expected: TableFile; actual?: string; rules: ComparisonRules; spider?: SpiderRules };
 
-export interface Answer {
+export interface TableJobResult {
   /** What is wrong with the candidate's table. Agents read it. */
   problem?: string;
   /** Why the expected table cannot be read. */
@@ -27,7 +27,7 @@ export interface Answer {
   secret?: string;
 }
 
-export async function runJob(job: Job, scratch: string): Promise<Answer> {
+export async function runJob(job: TableJob, scratch: string): Promise<TableJobResult> {
   if (job.kind === 'compare') return compare(job, scratch);
   try {
     await exportTable(job.file, job.table, job.to, scratch);
@@ -37,10 +37,10 @@ export async function runJob(job: Job, scratch: string): Promise<Answer> {
   }
 }
 
-function compare(job: Job & { kind: 'compare' }, scratch: string): Promise<Answer> {
+function compare(job: TableJob & { kind: 'compare' }, scratch: string): Promise<TableJobResult> {
   const { actual, rules, spider } = job;
   return withDatabase({ scratch }, async (db) => {
-    let blame = (why: string): Answer => ({ broken: why });
+    let blame = (why: string): TableJobResult => ({ broken: why });
     try {
       const { path, table } = job.expected;
       const file = table === undefined ? path : `${scratch}/expected.parquet`;

@@ -1,26 +1,26 @@
-import { cellOf, type Kind, kindOf, type Reading, surpriseOf, takeSample } from './cells.js';
+import { type CellOptions, type ColumnKind, cellOf, kindOf, misfitSql, takeSample } from './cells.js';
 import { count, type Database, exists, numbers } from './database.js';
-import type { Field } from './fields.js';
-import type { Column, Source } from './source.js';
+import type { ComparedField } from './fields.js';
+import type { Column, TableSource } from './source.js';
 
 /*
  * The tables `expected` and `actual` hold the rows of the two files, in order, as hashes and numbers alone.
  */
 
-export type Settings = Omit<Reading, 'kind'>;
+export type LoadOptions = Omit<CellOptions, 'kind'>;
 
-export interface Expected {
-  source: Source;
-  columns: (Column & { kind: Kind })[];
-  fields: Field[];
-  settings: Settings;
+export interface ExpectedTable {
+  source: TableSource;
+  columns: (Column & { kind: ColumnKind })[];
+  fields: ComparedField[];
+  settings: LoadOptions;
   /** A small file can unpack into any number of rows, so the candidate's is compared only if it has at most these. */
   maxRows: number;
 }
 
 const allNull = (columns: Column[]) => columns.map(({ sql }) => `${sql} IS NULL`).join(' AND ');
 
-function selection(source: Source, columns: Expected['columns'], settings: Settings) {
+function selection(source: TableSource, columns: ExpectedTable['columns'], settings: LoadOptions) {
   const cells = columns.map((column) => cellOf(source, column, { ...settings, kind: column.kind }));
   const selected = [
     ...cells.flatMap(({ exact, near }, i) => [`${exact} AS h${i}`, ...(near ? [`${near} AS v${i}`] : [])]),
@@ -33,10 +33,10 @@ function selection(source: Source, columns: Expected['columns'], settings: Setti
 /** Kinds are judged from the first rows, and again from all rows if a later one proves that wrong. */
 export async function loadExpected(
   db: Database,
-  source: Source,
+  source: TableSource,
   chosen: Column[],
-  settings: Settings,
-): Promise<Expected> {
+  settings: LoadOptions,
+): Promise<ExpectedTable> {
   const load = async (whole: boolean) => {
     await takeSample(db, source, { whole });
     const columns = [];
@@ -44,7 +44,7 @@ export async function loadExpected(
     for (const column of chosen) {
       const kind = await kindOf(db, source, column);
       columns.push({ ...column, kind: kind ?? 'text' });
-      if (source.csv) surprises.push(surpriseOf(source, column, kind));
+      if (source.csv) surprises.push(misfitSql(source, column, kind));
     }
     const { selected, fields } = selection(source, columns, settings);
     await db.run(
@@ -59,9 +59,9 @@ export async function loadExpected(
 /** `columns` are the counterparts of the expected table's. */
 export async function loadActual(
   db: Database,
-  source: Source,
-  columns: Expected['columns'],
-  expected: Expected,
+  source: TableSource,
+  columns: ExpectedTable['columns'],
+  expected: ExpectedTable,
 ): Promise<void> {
   const { selected } = selection(source, columns, expected.settings);
   // A limit keeps DuckDB to one thread, so it is left out where the file cannot be far too long.

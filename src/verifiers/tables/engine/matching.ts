@@ -20,13 +20,13 @@ export function unpairedInGroups(expected: Points, actual: Points, tolerance: To
   return left;
 }
 
-interface Group {
+interface RowGroup {
   points: Points;
   from: number;
   to: number;
 }
 
-const pointsOf = ({ points, from, to }: Group) => points.map((values) => values.subarray(from, to));
+const pointsOf = ({ points, from, to }: RowGroup) => points.map((values) => values.subarray(from, to));
 
 function endOf(groups: Float64Array, group: number, from: number): number {
   let end = from;
@@ -35,7 +35,7 @@ function endOf(groups: Float64Array, group: number, from: number): number {
 }
 
 /** Pairing in sorted order is best for the first column, and so for all if it suits them too. If not, undefined. */
-function unpairedInOrder(own: Group, rivals: Group, tolerance: Tolerance): number | undefined {
+function unpairedInOrder(own: RowGroup, rivals: RowGroup, tolerance: Tolerance): number | undefined {
   const first = own.points[0] as Float64Array;
   const rivalFirst = rivals.points[0] as Float64Array;
   let paired = 0;

@@ -1,5 +1,5 @@
 import { type Database, exists, numberColumns, numbers } from './database.js';
-import { everyRow, type Field, hashOf, type Rows, type Side, signed, summandOf } from './fields.js';
+import { type ComparedField, everyRow, hashOf, type Rows, signed, summandOf, type TableSide } from './fields.js';
 import { unpairedInGroups } from './matching.js';
 import { nearSql, type Tolerance } from './tolerance.js';
 
@@ -13,12 +13,12 @@ export async function unpaired(
   db: Database,
   rows: Rows,
   key: string[],
-  fields: Field[],
+  fields: ComparedField[],
   tolerance: Tolerance,
 ): Promise<number> {
   const group = `(${hashOf([...key, ...fields.map(({ exact }) => exact)])} >> 11)::DOUBLE`;
   const values = fields.flatMap(({ near }) => near ?? []);
-  const read = async (side: Side) => {
+  const read = async (side: TableSide) => {
     const [lowest = 0, highest] = await numbers(db, `SELECT min(${group}), max(${group}) FROM ${rows(side)}`);
     if (lowest !== highest) return numberColumns(db, `SELECT ${group}, ${values} FROM ${rows(side)} ORDER BY 1, 2`);
     // Sorting and reading the group would double the time.
@@ -32,7 +32,7 @@ export async function unpaired(
  * A quick proof that the tables match, for noise far below the tolerance. Rows in one cell of a grid finer than the
  * tolerance are equal, so only the few that noise pushed over an edge need pairing. Failing proves nothing.
  */
-export async function pairOffOnGrid(db: Database, fields: Field[], tolerance: Tolerance): Promise<boolean> {
+export async function pairOffOnGrid(db: Database, fields: ComparedField[], tolerance: Tolerance): Promise<boolean> {
   if (tolerance.absolute === 0 || !(await meansAreNear(db, fields, tolerance))) return false;
   // An irrational width keeps round numbers off the edges.
   const width = tolerance.absolute * Math.SQRT1_2;
@@ -65,9 +65,9 @@ export async function pairOffOnGrid(db: Database, fields: Field[], tolerance: To
 }
 
 /** Most wrong numbers show in their column's mean, which costs next to nothing. */
-function meansAreNear(db: Database, fields: Field[], tolerance: Tolerance): Promise<boolean> {
+function meansAreNear(db: Database, fields: ComparedField[], tolerance: Tolerance): Promise<boolean> {
   const values = fields.flatMap(({ near }) => near ?? []);
-  const means = (side: Side) => `(SELECT ${values.map((value) => `avg(${value}) AS ${value}`)} FROM ${side})`;
+  const means = (side: TableSide) => `(SELECT ${values.map((value) => `avg(${value}) AS ${value}`)} FROM ${side})`;
   const near = values.map((value) => nearSql(`e.${value}`, `a.${value}`, tolerance)).join(' AND ');
   return exists(db, `${means('expected')} e, ${means('actual')} a WHERE ${near}`);
 }

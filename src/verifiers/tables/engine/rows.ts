@@ -1,5 +1,5 @@
 import { type Database, numbers } from './database.js';
-import { agree, everyRow, type Field, hashOf, partsOf, type Side, signed } from './fields.js';
+import { agree, type ComparedField, everyRow, hashOf, partsOf, signed, type TableSide } from './fields.js';
 import { pairOffOnGrid, unpaired } from './pairing.js';
 import { nearSql, type Tolerance } from './tolerance.js';
 
@@ -10,14 +10,19 @@ export interface Differences {
 }
 
 /** `pairs` sets a row `e` beside a row `a`. */
-function countDifferences(db: Database, pairs: string, fields: Field[], tolerance: Tolerance): Promise<number[]> {
-  const differs = ({ exact, near }: Field) =>
+function countDifferences(
+  db: Database,
+  pairs: string,
+  fields: ComparedField[],
+  tolerance: Tolerance,
+): Promise<number[]> {
+  const differs = ({ exact, near }: ComparedField) =>
     `e.${exact} <> a.${exact}${near ? ` OR NOT ${nearSql(`e.${near}`, `a.${near}`, tolerance)}` : ''}`;
   return numbers(db, `SELECT ${fields.map((field) => `count(*) FILTER (WHERE ${differs(field)})`)} FROM ${pairs}`);
 }
 
 /** Compares each row with the row in the same place. */
-export function differencesInOrder(db: Database, fields: Field[], tolerance: Tolerance): Promise<number[]> {
+export function differencesInOrder(db: Database, fields: ComparedField[], tolerance: Tolerance): Promise<number[]> {
   return countDifferences(db, 'expected e POSITIONAL JOIN actual a', fields, tolerance);
 }
 
@@ -48,7 +53,11 @@ async function agreeingKey(db: Database, all: string[]): Promise<string[]> {
 }
 
 /** Compares two tables of equal length as multisets of rows. Each step runs only on what the cheaper ones left open. */
-export async function differencesInAnyOrder(db: Database, fields: Field[], tolerance: Tolerance): Promise<Differences> {
+export async function differencesInAnyOrder(
+  db: Database,
+  fields: ComparedField[],
+  tolerance: Tolerance,
+): Promise<Differences> {
   const none = { byField: fields.map(() => 0), mixed: 0 };
   const hashes = fields.map(({ exact }) => exact);
   const [identical, hashesAgree] = await agree(db, [fields.flatMap(partsOf), hashes]);
@@ -67,7 +76,7 @@ export async function differencesInAnyOrder(db: Database, fields: Field[], toler
 }
 
 /** The fields of numbers that need no tolerance: beside `key`, both tables hold the very same values in them. */
-async function settledByKey(db: Database, key: string[], fields: Field[]): Promise<Field[]> {
+async function settledByKey(db: Database, key: string[], fields: ComparedField[]): Promise<ComparedField[]> {
   const hopeful = fields.filter(({ exact }) => key.includes(exact));
   const agreed = await agree(
     db,
@@ -76,13 +85,18 @@ async function settledByKey(db: Database, key: string[], fields: Field[]): Promi
   return hopeful.filter((_, i) => agreed[i]);
 }
 
-function differencesByKey(db: Database, key: string[], fields: Field[], tolerance: Tolerance): Promise<number[]> {
-  const keyed = (side: Side) => `(SELECT ${hashOf(key)} AS key, ${fields.flatMap(partsOf)} FROM ${side})`;
+function differencesByKey(
+  db: Database,
+  key: string[],
+  fields: ComparedField[],
+  tolerance: Tolerance,
+): Promise<number[]> {
+  const keyed = (side: TableSide) => `(SELECT ${hashOf(key)} AS key, ${fields.flatMap(partsOf)} FROM ${side})`;
   return countDifferences(db, `${keyed('expected')} e JOIN ${keyed('actual')} a USING (key)`, fields, tolerance);
 }
 
 /** Where rows share a key it is not plain which belongs with which, so each field gets the pairing that suits it best. */
-async function differencesInGroups(db: Database, key: string[], fields: Field[], tolerance: Tolerance) {
+async function differencesInGroups(db: Database, key: string[], fields: ComparedField[], tolerance: Tolerance) {
   const counts = [];
   for (const field of fields) {
     counts.push(

@@ -13,7 +13,7 @@ export interface Column {
 }
 
 /** A CSV or Parquet file, ready to be selected from. */
-export interface Source {
+export interface TableSource {
   from: string;
   columns: Column[];
   csv: boolean;
@@ -49,11 +49,11 @@ export function isCsv(path: string): boolean {
   return !/\.(parquet|pq)$/i.test(path);
 }
 
-export function openSource(db: Database, path: string): Promise<Source> {
+export function openSource(db: Database, path: string): Promise<TableSource> {
   return isCsv(path) ? openCsv(db, path) : openParquet(db, path);
 }
 
-async function openParquet(db: Database, path: string): Promise<Source> {
+async function openParquet(db: Database, path: string): Promise<TableSource> {
   const reader = `read_parquet(${pathLiteral(path)}, hive_partitioning = false)`;
   const empty = await db.run(`FROM ${reader} LIMIT 0`);
   const columns = empty.columnNames().map((name, i) => ({ name, type: String(empty.columnType(i)), sql: `c${i}` }));
@@ -73,7 +73,7 @@ async function emptyFirstLines(path: string): Promise<number> {
   return (/^[\r\n]*/.exec(head)?.[0] ?? '').split('\n').length - 1;
 }
 
-async function openCsv(db: Database, path: string): Promise<Source> {
+async function openCsv(db: Database, path: string): Promise<TableSource> {
   const dialect = `${DIALECT}, ${SIZES}, skip = ${await emptyFirstLines(path)}`;
   const sniffed = await db.runAndReadAll(
     `SELECT Delimiter, unnest(Columns).name FROM sniff_csv(${pathLiteral(path)}, ${dialect}, all_varchar = true, sample_size = 2048)`,
@@ -97,7 +97,7 @@ async function openCsv(db: Database, path: string): Promise<Source> {
   return { from, columns: used, csv: true, mostRows, decimalComma: delimiter === ';' };
 }
 
-export function findColumn(source: Source, name: string): Column | undefined {
+export function findColumn(source: TableSource, name: string): Column | undefined {
   const fold = (spelling: string) => spelling.trim().normalize().toLowerCase();
   return source.columns.find((column) => fold(column.name) === fold(name));
 }

@@ -1,8 +1,8 @@
 import { oneLine, plural } from '../../../domain/common/text.js';
 import { kindOfType } from './cells.js';
-import type { Comparison } from './compare.js';
+import type { TableComparison } from './compare.js';
 import { count, type Database, exists, firstRow } from './database.js';
-import { type Column, openSource, type Source, Unreadable } from './source.js';
+import { type Column, openSource, type TableSource, Unreadable } from './source.js';
 import { nearSql } from './tolerance.js';
 
 /** How Spider 2.0 dbt compares one table. */
@@ -27,7 +27,12 @@ function vectorOf({ sql, type }: Column): { family: string; value: string } {
 }
 
 /** Reads the gold table. The file at `actualPath` matches if each listed gold column has the values of one of its own. */
-export async function byColumns(db: Database, path: string, rules: SpiderRules, actualPath = ''): Promise<Comparison> {
+export async function byColumns(
+  db: Database,
+  path: string,
+  rules: SpiderRules,
+  actualPath = '',
+): Promise<TableComparison> {
   const source = await openSource(db, path);
   const listed = rules.columnIndices.map((index) => {
     const column = source.columns.at(index);
@@ -55,7 +60,7 @@ export async function byColumns(db: Database, path: string, rules: SpiderRules, 
 type Profile = Awaited<ReturnType<typeof profile>>[number];
 
 /** One pass over a table, which rules out most pairs of columns. */
-async function profile(db: Database, { from }: Source, columns: Column[]) {
+async function profile(db: Database, { from }: TableSource, columns: Column[]) {
   const vectors = columns.map((column) => ({ name: column.name, from, ...vectorOf(column) }));
   const figures = vectors.flatMap(({ family, value }) => [
     `count(${value})`,

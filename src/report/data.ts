@@ -18,7 +18,7 @@ const MAX_DIFF_BYTES = 256 * 1024;
 const ALL_DIFFS_BYTES = 4 * 1024 * 1024;
 const MAX_CASE_COLUMNS = 8;
 
-export interface Sources {
+export interface ReportSources {
   store: Store;
   blobs: Blobs;
   /** Where the episode's repository is, or is brought to from a shared store. */
@@ -27,14 +27,14 @@ export interface Sources {
 }
 
 /** The base commit or a version of a candidate, with what became of it in the end. */
-export interface Candidate extends Version {
+export interface ReportedCandidate extends Version {
   round: number;
   /** Why the user undid its promotion. */
   rejected?: string;
 }
 
 export interface Promotion {
-  candidate: Candidate;
+  candidate: ReportedCandidate;
   commit: CommitHash;
   round: number;
   before: VerifierRecord;
@@ -42,15 +42,15 @@ export interface Promotion {
   isCut: boolean;
 }
 
-type Step = Omit<Promotion, 'diff' | 'isCut'>;
+type PromotionHeader = Omit<Promotion, 'diff' | 'isCut'>;
 
 /** All that a report tells. It holds no log of a judge with held-out data, since reports get passed around. */
-export interface Story {
+export interface ReportData {
   status: Status;
   finalObjective?: Objective;
   rounds: RoundArchive[];
   /** In the order in which they were verified, the base commit first. */
-  candidates: Candidate[];
+  candidates: ReportedCandidate[];
   promotions: Promotion[];
   cases: { id: string; cases: Case[] }[];
   files: { name: string; content: Buffer }[];
@@ -61,9 +61,9 @@ export const wasPromoted = ({ fate }: { fate: Fate }) => fate === 'promoted';
 const mapFewAtOnce = <T, R>(items: T[], read: (item: T) => Promise<R>) => pMap(items, read, { concurrency: 8 });
 
 /** A round's archive has the fate as the round ended. A grade or a rejection may have come since. */
-async function candidatesOf(store: Store, id: string, rounds: RoundArchive[]): Promise<Map<string, Candidate>> {
-  const candidates = new Map<string, Candidate>();
-  let incumbent: Candidate | undefined;
+async function candidatesOf(store: Store, id: string, rounds: RoundArchive[]): Promise<Map<string, ReportedCandidate>> {
+  const candidates = new Map<string, ReportedCandidate>();
+  let incumbent: ReportedCandidate | undefined;
   for (const { round, versions, changes } of rounds) {
     for (const version of versions) {
       const graded =
@@ -79,8 +79,8 @@ async function candidatesOf(store: Store, id: string, rounds: RoundArchive[]): P
   return candidates;
 }
 
-function promotionsOf(rounds: RoundArchive[], candidates: Map<string, Candidate>): Step[] {
-  const promotions: Step[] = [];
+function promotionsOf(rounds: RoundArchive[], candidates: Map<string, ReportedCandidate>): PromotionHeader[] {
+  const promotions: PromotionHeader[] = [];
   const baseline = candidates.get('base')?.record;
   let before = baseline;
   for (const { round, changes } of rounds) {
@@ -96,9 +96,9 @@ function promotionsOf(rounds: RoundArchive[], candidates: Map<string, Candidate>
 }
 
 async function withDiffs(
-  promotions: Step[],
+  promotions: PromotionHeader[],
   config: WorkspaceConfig | undefined,
-  { home, store, blobs, env }: Sources,
+  { home, store, blobs, env }: ReportSources,
 ): Promise<Promotion[]> {
   if (!config || promotions.length === 0) return [];
   const objects = await new Repositories(home, store, blobs, env).open(config.id, config.base);
@@ -113,8 +113,8 @@ async function withDiffs(
 }
 
 /** The baseline, the incumbent and the latest promotions; the latest other candidates fill the room that is left. */
-function caseColumns(candidates: Candidate[], { incumbent }: Status): Candidate[] {
-  const rank = (each: Candidate) =>
+function caseColumns(candidates: ReportedCandidate[], { incumbent }: Status): ReportedCandidate[] {
+  const rank = (each: ReportedCandidate) =>
     each.id === 'base' || each.id === incumbent?.candidate ? 2 : Number(wasPromoted(each));
   const telling = candidates.filter(
     ({ record, repeats }) => !repeats && record.stages.some(({ cases }) => cases?.length),
@@ -123,10 +123,10 @@ function caseColumns(candidates: Candidate[], { incumbent }: Status): Candidate[
   return telling.filter((each) => chosen.has(each));
 }
 
-export async function readStory(status: Status, sources: Sources): Promise<Story> {
+export async function readReportData(status: Status, sources: ReportSources): Promise<ReportData> {
   const { store, blobs } = sources;
   const frozen = status.setting && (await readFrozen(blobs, status.setting.frozen));
-  // The status decides how far the story goes: a running episode may archive another round meanwhile.
+  // The status decides how far the report goes: a running episode may archive another round meanwhile.
   const numbers = Array.from({ length: status.rounds + 1 }, (_, round) => round);
   const archives = await mapFewAtOnce(numbers, (round) => readRound(store, status.id, round));
   const rounds = archives.filter((round) => round !== undefined);

@@ -1,4 +1,4 @@
-interface Turn {
+interface LockRequest {
   controller: AbortController;
   mutates: boolean;
   /** Settles once this turn and all before it have ended. */
@@ -9,8 +9,8 @@ interface Turn {
  * Gives each copy one user at a time. An agent's steps come one after another, so a call that finds a step still under
  * way is its retry, or follows its cancellation: the earlier one is aborted, and has ended before the new one starts.
  */
-export class Turns {
-  private readonly last = new Map<string, Turn>();
+export class CopyLocks {
+  private readonly last = new Map<string, LockRequest>();
 
   async take<T>(key: string, mutates: boolean, signal: AbortSignal, use: (signal: AbortSignal) => Promise<T>) {
     signal.throwIfAborted();
@@ -24,13 +24,13 @@ export class Turns {
       controller.signal.throwIfAborted();
       return use(controller.signal);
     })();
-    const turn = { controller, mutates, over: result.catch(() => {}) };
-    this.last.set(key, turn);
+    const request = { controller, mutates, over: result.catch(() => {}) };
+    this.last.set(key, request);
     try {
       return await result;
     } finally {
       signal.removeEventListener('abort', abort);
-      if (this.last.get(key) === turn) this.last.delete(key);
+      if (this.last.get(key) === request) this.last.delete(key);
     }
   }
 }

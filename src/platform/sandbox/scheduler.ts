@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { addAbortListener } from 'node:events';
 import pLimit, { type LimitFunction } from 'p-limit';
-import type { Turn } from './command.js';
+import type { ScheduleOptions } from './command.js';
 import type { HostLock } from './host-lock.js';
 import { beginLockWait } from './lock-waits.js';
 
@@ -9,7 +9,7 @@ import { beginLockWait } from './lock-waits.js';
  * Who may run now: first one of this worker's slots, then the host's lock. Nobody holds the lock while waiting for a
  * slot, and work inside a turn shares that turn, so no order of calls can deadlock.
  */
-export class Turns {
+export class CommandScheduler {
   readonly #slots: LimitFunction;
   readonly #lock: HostLock;
   readonly #current = new AsyncLocalStorage<{ open: boolean }>();
@@ -19,7 +19,7 @@ export class Turns {
     this.#lock = lock;
   }
 
-  async take<T>({ exclusive = false, signal }: Turn, work: () => Promise<T>): Promise<T> {
+  async take<T>({ exclusive = false, signal }: ScheduleOptions, work: () => Promise<T>): Promise<T> {
     signal?.throwIfAborted();
     if (this.#current.getStore()?.open) return work();
     const endWait = beginLockWait(() => this.#lock.otherHolder());
@@ -39,8 +39,8 @@ export class Turns {
   }
 
   /** As `take`, for work that may ask for turns of its own. */
-  share<T>(turn: Turn, work: () => Promise<T>): Promise<T> {
-    return this.take(turn, () => {
+  share<T>(schedule: ScheduleOptions, work: () => Promise<T>): Promise<T> {
+    return this.take(schedule, () => {
       const current = { open: true };
       return this.#current.run(current, work).finally(() => {
         current.open = false;

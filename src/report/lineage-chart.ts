@@ -1,10 +1,10 @@
 import * as Plot from '@observablehq/plot';
 import { oneLine } from '../domain/common/text.js';
+import type { ReportData } from './data.js';
 import { html, visible } from './html.js';
-import { layOut, type Place } from './lineage.js';
-import { anchorOf, fateOf, type Section, shortScore } from './parts.js';
+import { type LineageNode, layOut } from './lineage.js';
+import { anchorOf, fateOf, type ReportSection, shortScore } from './parts.js';
 import { draw, TONES } from './plot.js';
-import type { Story } from './story.js';
 
 const COLUMN_PX = { least: 140, most: 160 };
 const LANE_PX = 54;
@@ -13,18 +13,18 @@ const MARGINS = { marginTop: 62, marginRight: 110, marginBottom: 16, marginLeft:
 /** Links bend in the last part of a column, clear of the labels, which start at a dot. */
 const BEND = 0.3;
 
-function nameOf({ candidate }: Place): string {
+function nameOf({ candidate }: LineageNode): string {
   return visible(oneLine(candidate.id.replace(/^r\d+\//, ''), 16));
 }
 
-function resultOf({ candidate }: Place): string {
+function resultOf({ candidate }: LineageNode): string {
   const { score } = candidate.record;
   const { tone, word } = fateOf(candidate);
   if (score === undefined) return candidate.id === 'base' ? candidate.record.status : word;
   return `${shortScore(score)}${tone === 'warn' || tone === 'bad' ? `, ${word}` : ''}`;
 }
 
-export function family({ candidates, status }: Story): Section | undefined {
+export function lineageChart({ candidates, status }: ReportData): ReportSection | undefined {
   if (candidates.length < 2) return undefined;
   const places = layOut(candidates);
   const columns = places.at(-1)?.column ?? 1;
@@ -32,10 +32,10 @@ export function family({ candidates, status }: Story): Section | undefined {
   const sides = MARGINS.marginLeft + MARGINS.marginRight;
   const columnPx = Math.min(COLUMN_PX.most, Math.max(COLUMN_PX.least, Math.floor((PAGE_PX - sides) / columns)));
 
-  const line = new Set<Place>();
+  const line = new Set<LineageNode>();
   const incumbent = places.find(({ candidate }) => candidate.id === status.incumbent?.candidate);
   for (let place = incumbent; place; place = place.parent) line.add(place);
-  const pathTo = (place: Place) => {
+  const pathTo = (place: LineageNode) => {
     const { parent, column, lane } = place;
     if (!parent) return [];
     const corners = [
@@ -45,7 +45,7 @@ export function family({ candidates, status }: Story): Section | undefined {
     ];
     return [...corners, []].map(([x, y]) => ({ x, y }));
   };
-  const links = (those: Place[], options: Plot.LineOptions) =>
+  const links = (those: LineageNode[], options: Plot.LineOptions) =>
     Plot.line(those.flatMap(pathTo), { x: 'x', y: 'y', curve: 'bump-x', ...options });
   const at = { x: 'column', y: 'lane' };
   const label = { ...at, textAnchor: 'start', dx: 9 } as const;

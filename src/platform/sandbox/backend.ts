@@ -1,37 +1,37 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Command, Exit } from './command.js';
-import type { Limits } from './limits.js';
+import type { SandboxLimits } from './limits.js';
 import type { Scratch } from './scratch.js';
 import type { System } from './system.js';
 
-/** What an operating system provides. Turns, time-outs, output and services are the same on all. */
-export interface Jail {
+/** What an operating system provides. Scheduling, time-outs, output and services are the same on all. */
+export interface SandboxBackend {
   /** `shared`: several processes will run in it and must reach each other. */
-  openSegment(options: { hosts: string[]; shared: boolean }): Promise<Segment>;
+  openNetwork(options: { hosts: string[]; shared: boolean }): Promise<PrivateNetwork>;
   close(): Promise<void>;
 }
 
-export interface JailSettings {
+export interface BackendSettings {
   env: NodeJS.ProcessEnv;
-  limits: Limits;
-  /** For the jail's own files. No command can write to it. */
+  limits: SandboxLimits;
+  /** For the backend's own files. No command can write to it. */
   folder: string;
   system(): System;
 }
 
 /** One private network, with a way out to the hosts that it was opened with. */
-export interface Segment {
-  launch(command: Command, scratch: Scratch, wiring: Wiring): Promise<Jailed>;
+export interface PrivateNetwork {
+  launch(command: Command, scratch: Scratch, stdioMode: StdioMode): Promise<SandboxedProcess>;
   /** Destinations that were asked for and not allowed. */
   refused: ReadonlySet<string>;
   close(): Promise<void>;
 }
 
 /** 'merged': standard error goes to `stdout`, in the order written. 'duplex': as 'apart', with standard input. */
-export type Wiring = 'merged' | 'apart' | 'duplex';
+export type StdioMode = 'merged' | 'apart' | 'duplex';
 
 /** A sandbox that is set up. Its script waits for `begin`. */
-export interface Jailed {
+export interface SandboxedProcess {
   stdin: Writable | null;
   stdout: Readable;
   stderr: Readable | null;

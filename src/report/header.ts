@@ -4,10 +4,10 @@ import { formatUsd, oneLine, plural } from '../domain/common/text.js';
 import type { Status, StopReason } from '../domain/control/status.js';
 import { isOver } from '../domain/control/status.js';
 import { cacheHitRate } from './cost.js';
+import type { ReportData } from './data.js';
 import { type Content, html } from './html.js';
 import { badge, change, facts, fold, inUtc, scoreOf, type Tone } from './parts.js';
 import { findings } from './record.js';
-import type { Story } from './story.js';
 
 const MAX_TITLE_BYTES = 200;
 const ENDINGS: Record<StopReason, string> = {
@@ -42,7 +42,7 @@ function result({ baseline, incumbent, setting }: Status): Content {
   return tile('Result', value, `baseline ${scoreOf(baseline)} · assurance: ${record.assurance}`);
 }
 
-function tiles({ status, candidates, promotions }: Story): Content {
+function tiles({ status, candidates, promotions }: ReportData): Content {
   const { budget, spend, rounds } = status;
   const tried = candidates.filter(({ id }) => id !== 'base').length;
   const rejected = promotions.filter(({ candidate }) => candidate.rejected !== undefined).length;
@@ -66,7 +66,7 @@ function tiles({ status, candidates, promotions }: Story): Content {
   ]}</div>`;
 }
 
-function alerts({ status, rounds }: Story): Content {
+function alerts({ status, rounds }: ReportData): Content {
   const { id, error, waiting, push, awaitingGrade, baseline } = status;
   const alert = (tone: Tone, title: string, text: Content) =>
     text && html`<div class="alert ${tone}"><b>${title}</b><div>${text}</div></div>`;
@@ -87,8 +87,8 @@ function alerts({ status, rounds }: Story): Content {
 }
 
 /** Of a repository it gives only the name, since a report gets passed around. */
-export function masthead(story: Story): Content {
-  const { status } = story;
+export function header(report: ReportData): Content {
+  const { status } = report;
   const { id, setting, branch, push, notices } = status;
   const goal = setting?.goal.trim() ?? id;
   const opening = firstSentence(goal);
@@ -111,7 +111,7 @@ export function masthead(story: Story): Content {
       <span>branch <code>${branch}</code></span>
       ${push?.pullRequest?.startsWith('https://') && html`<a href="${push.pullRequest}">pull request</a>`}</p>
     ${fold('Details', terms)}
-    ${alerts(story)}
-    ${tiles(story)}
+    ${alerts(report)}
+    ${tiles(report)}
   </header>`;
 }

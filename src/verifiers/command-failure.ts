@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { type CommandResult, describeExit, succeeded } from '../platform/sandbox/index.js';
 import { stripEscapeCodes } from '../platform/system/escape-codes.js';
-import type { Finding } from './verifier.js';
+import type { PartialOutcome } from './verifier.js';
 
 /** Holds nothing of the command's output, so agents may see it even if the judge had held-out data. */
-export type Setback = Pick<Finding, 'status' | 'summary' | 'broken'>;
+export type CommandFailure = Pick<PartialOutcome, 'status' | 'summary' | 'broken'>;
 
 /** How launchers say that they did not find what they were told to run. Each captures its name. */
 const NOT_FOUND = [
@@ -21,24 +21,28 @@ const NOT_FOUND = [
 const MISSING_PATH = /: (\S*\/\S+): (?:No such file or directory|not found)$/m;
 
 /** Why a judge's command did not succeed, or undefined if it did. */
-export function setbackOf(result: CommandResult, script: string, subject = 'The command'): Setback | undefined {
-  const setback = plainSetback(result, subject);
-  if (setback?.status !== 'failed' || !didNotStart(result, script)) return setback;
+export function judgeFailureOf(
+  result: CommandResult,
+  script: string,
+  subject = 'The command',
+): CommandFailure | undefined {
+  const failure = plainFailure(result, subject);
+  if (failure?.status !== 'failed' || !didNotStart(result, script)) return failure;
   return {
     status: 'unscored',
     broken: true,
-    summary: `${setback.summary} A program or script that it names is missing or cannot be run, as with no execute bit or CRLF line endings.`,
+    summary: `${failure.summary} A program or script that it names is missing or cannot be run, as with no execute bit or CRLF line endings.`,
   };
 }
 
 /** The same for a command that runs the work. Its script may be missing: writing it can be the goal. */
-export function workSetbackOf(result: CommandResult, subject: string): Setback | undefined {
-  const setback = plainSetback(result, subject);
-  if (setback?.status !== 'failed' || exitCodeOf(result) !== 127 || MISSING_PATH.test(endOf(result))) return setback;
-  return { status: 'unscored', broken: true, summary: `${setback.summary} A program that it names is missing.` };
+export function workFailureOf(result: CommandResult, subject: string): CommandFailure | undefined {
+  const failure = plainFailure(result, subject);
+  if (failure?.status !== 'failed' || exitCodeOf(result) !== 127 || MISSING_PATH.test(endOf(result))) return failure;
+  return { status: 'unscored', broken: true, summary: `${failure.summary} A program that it names is missing.` };
 }
 
-function plainSetback(result: CommandResult, subject: string): Setback | undefined {
+function plainFailure(result: CommandResult, subject: string): CommandFailure | undefined {
   if (succeeded(result)) return undefined;
   return {
     status: result.exit.kind === 'exited' ? 'failed' : 'unscored',

@@ -8,16 +8,16 @@ export const CURLY_QUOTES = 'These quotes are curly, as word processors make the
 /** Keys whose values are sentences for a reader, where line breaks and punctuation do no harm. */
 const PROSE_KEYS = new Set<unknown>(['goal', 'rubric', 'ask']);
 
-interface Slip {
+interface YamlMistake {
   offset: number;
   message: string;
 }
 
-export function firstSlip(document: Document, text: string): Slip | undefined {
-  let slip: Slip | undefined;
+export function firstMistake(document: Document, text: string): YamlMistake | undefined {
+  let mistake: YamlMistake | undefined;
   const found = (node: Node, message: string | undefined) => {
     if (message === undefined) return undefined;
-    slip = { offset: node.range?.[0] ?? 0, message };
+    mistake = { offset: node.range?.[0] ?? 0, message };
     return visit.BREAK;
   };
   let aliases = 0;
@@ -46,7 +46,7 @@ export function firstSlip(document: Document, text: string): Slip | undefined {
       );
     },
   });
-  return slip;
+  return mistake;
 }
 
 /** `pair` is the one whose value this is, if it is neither a key nor an item of a list. */

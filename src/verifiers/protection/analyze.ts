@@ -6,11 +6,11 @@ import { filterPaths } from '../../platform/system/globs.js';
 import { matcherOf } from '../globs.js';
 import { isHook, isTest, settingsMatcher } from './conventions.js';
 import { importRootsOf } from './imports.js';
-import { isManifest, type Settings, settingsOf } from './manifests.js';
-import type { Rules } from './rules.js';
+import { isManifest, type ManifestSettings, settingsOf } from './manifests.js';
+import type { ProtectionRules } from './rules.js';
 import { type BaseFiles, type Trace, trace } from './trace.js';
 
-export interface SurveyedBase extends BaseFiles {
+export interface AnalyzedBase extends BaseFiles {
   symlinks: ReadonlySet<string>;
   installedModules(): Promise<string[]>;
 }
@@ -18,11 +18,11 @@ export interface SurveyedBase extends BaseFiles {
 /** The protected files of the base commit, by why they are. No file is in two groups. */
 export type Groups = Record<'spec' | 'scripts' | 'listed' | 'settings' | 'tests', string[]>;
 
-export interface Survey {
-  rules: Rules;
+export interface ProtectionAnalysis {
+  rules: ProtectionRules;
   groups: Groups;
   /** The protected settings of each of `rules.manifests`. */
-  manifests: Map<string, Settings>;
+  manifests: Map<string, ManifestSettings>;
   /** Files that the defaults would protect, were they not the work or `editable`. */
   released: string[];
 }
@@ -30,7 +30,7 @@ export interface Survey {
 const PYTHON_PROGRAM = /^(?:python[\d.]*|pytest|py\.test|tox|nox|coverage|dbt|mypy|pylint|flake8)$/;
 
 /** Works out what to protect from `stages`, which are some or all of the spec's. */
-export async function survey(spec: Spec, stages: Stage[], base: SurveyedBase): Promise<Survey> {
+export async function analyzeProtection(spec: Spec, stages: Stage[], base: AnalyzedBase): Promise<ProtectionAnalysis> {
   const paths = [...base.paths];
   const traits = stages.map(traitsOf);
   const gather = (key: 'judgeCommands' | 'workCommands' | 'judgePaths' | 'workPaths') =>
@@ -70,12 +70,12 @@ export async function survey(spec: Spec, stages: Stage[], base: SurveyedBase): P
 
   const testScripts = ['test', 'bench', 'benchmark'].filter((name) => !workers.packageScripts.has(name));
   const entry = { programs, packageScripts: [...new Set([...judges.packageScripts, ...testScripts])].sort() };
-  const manifests = new Map<string, Settings>();
+  const manifests = new Map<string, ManifestSettings>();
   for (const path of paths.filter((path) => isManifest(path) && !files.has(path) && !isEditable(path))) {
     const settings = settingsOf(path, await base.read(path), entry);
     if (Object.keys(settings).length > 0) manifests.set(path, settings);
   }
-  const rules: Rules = {
+  const rules: ProtectionRules = {
     ...entry,
     files: [...files],
     scripts: groups.scripts.filter((path) => judges.scripts.has(path)),
@@ -89,7 +89,7 @@ export async function survey(spec: Spec, stages: Stage[], base: SurveyedBase): P
   return { rules, groups, manifests, released: [...released] };
 }
 
-async function pythonRules(files: string[], judges: Trace, base: SurveyedBase): Promise<Rules['python']> {
+async function pythonRules(files: string[], judges: Trace, base: AnalyzedBase): Promise<ProtectionRules['python']> {
   const runsPython = [...judges.programs].some((name) => PYTHON_PROGRAM.test(name));
   if (!runsPython && !files.some((path) => path.endsWith('.py'))) return undefined;
   // A script's own folder comes first on its path, even if that folder is a package.
@@ -110,7 +110,7 @@ function specFilesOf(spec: Spec, paths: string[]): string[] {
   return [...named, ...paths.filter((path) => /^pawl\.(?:ya?ml|json)$/.test(path))];
 }
 
-async function withLinkTargets(paths: string[], base: SurveyedBase): Promise<string[]> {
+async function withLinkTargets(paths: string[], base: AnalyzedBase): Promise<string[]> {
   const all = new Set(paths);
   for (const path of all) {
     if (!base.symlinks.has(path)) continue;

@@ -1,16 +1,16 @@
 import type { CandidateLine } from '../domain/control/status.js';
 import { lead, type Objective, type VerifierRecord } from '../domain/verification/record.js';
+import { type ReportData, type ReportedCandidate, wasPromoted } from './data.js';
 import { fateOf, scoreOf, type Tone } from './parts.js';
-import { type Candidate, type Story, wasPromoted } from './story.js';
 
 /** A point of the episode, on each of the three axes. */
-export interface Moment {
+export interface AxisPosition {
   round: number;
   usedMs: number;
   usd: number;
 }
 
-export interface Point extends Moment {
+export interface ScorePoint extends AxisPosition {
   id: string;
   /** Whether the page has its record, which it has once its round is over. */
   archived: boolean;
@@ -21,25 +21,29 @@ export interface Point extends Moment {
   caption: string;
 }
 
-export interface Staircase {
+export interface ScoreSeries {
   /** The incumbent's level from each moment on; absent while there is none. */
-  steps: (Moment & { level?: number })[];
-  points: Point[];
-  now: Moment;
+  steps: (AxisPosition & { level?: number })[];
+  points: ScorePoint[];
+  now: AxisPosition;
 }
 
-function between(start: Moment, end: Moment, share: number): Moment {
-  const at = (axis: keyof Moment) => start[axis] + (end[axis] - start[axis]) * share;
+function between(start: AxisPosition, end: AxisPosition, share: number): AxisPosition {
+  const at = (axis: keyof AxisPosition) => start[axis] + (end[axis] - start[axis]) * share;
   return { round: at('round'), usedMs: at('usedMs'), usd: at('usd') };
 }
 
-export function staircaseOf({ status, rounds, candidates, promotions }: Story): Staircase {
+export function scoreSeriesOf({ status, rounds, candidates, promotions }: ReportData): ScoreSeries {
   // Without an objective there are two levels: failing and passing.
   const levelOf = (record: Pick<VerifierRecord, 'status' | 'score'>) =>
     status.setting?.objective ? record.score : Number(record.status === 'passed');
 
   // Only a round's end is timed. Its candidates stand side by side just before it, with the winner on the step.
-  const place = (entries: (Candidate | CandidateLine)[], start: Moment, end: Moment): Point[] =>
+  const place = (
+    entries: (ReportedCandidate | CandidateLine)[],
+    start: AxisPosition,
+    end: AxisPosition,
+  ): ScorePoint[] =>
     entries
       .toSorted((a, b) => Number(wasPromoted(a)) - Number(wasPromoted(b)))
       .map((entry, index) => {
@@ -57,12 +61,12 @@ export function staircaseOf({ status, rounds, candidates, promotions }: Story): 
         };
       });
 
-  const byRound = new Map<number, Candidate[]>(rounds.map(({ round }) => [round, []]));
+  const byRound = new Map<number, ReportedCandidate[]>(rounds.map(({ round }) => [round, []]));
   // A grade can promote a candidate rounds after its own.
   const promotedIn = new Map(promotions.map(({ candidate, round }) => [candidate, round]));
   for (const candidate of candidates) byRound.get(promotedIn.get(candidate) ?? candidate.round)?.push(candidate);
-  const [steps, points]: [Staircase['steps'], Point[]] = [[], []];
-  let start: Moment = { round: 0, usedMs: 0, usd: 0 };
+  const [steps, points]: [ScoreSeries['steps'], ScorePoint[]] = [[], []];
+  let start: AxisPosition = { round: 0, usedMs: 0, usd: 0 };
   for (const { round, usedMs, spend, changes } of rounds) {
     const end = { round, usedMs, usd: start.usd + spend.usd };
     points.push(...place(byRound.get(round) ?? [], start, end));
@@ -80,10 +84,10 @@ export function staircaseOf({ status, rounds, candidates, promotions }: Story): 
 }
 
 /**
- * The levels to show. One dreadful candidate would flatten the staircase, so the scale stops short of those that are
- * further behind every incumbent than the staircase is tall, unless they are the rule.
+ * The levels to show. One dreadful candidate would flatten the chart, so the scale stops short of those that are
+ * further behind every incumbent than the incumbents are apart, unless they are the rule.
  */
-export function scaleOf({ steps, points }: Staircase, objective?: Objective): [low: number, high: number] {
+export function scaleOf({ steps, points }: ScoreSeries, objective?: Objective): [low: number, high: number] {
   if (!objective) return [0, 1];
   const extent = (values: number[]): [number, number] =>
     values.reduce<[number, number]>(
