@@ -1,27 +1,70 @@
-import getPort, { clearLockedPorts } from 'get-port';
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Server } from 'node:net';
 import { BadInput } from '../../domain/common/errors.js';
+import { type InnerPorts, LOOPBACK, type Ports } from './gate/settings.js';
 
-/** The server has no authentication, and whoever reaches it can run commands through an episode. */
-export const LOOPBACK = '127.0.0.1';
+export type { Ports };
 
-export interface Ports {
-  port: number;
-  uiPort: number;
-  httpPort: number;
+/** In a network namespace of its own, every port is free. */
+export const PRIVATE_PORTS: InnerPorts = { port: 7233, uiPort: 8233, httpPort: 7243, metricsPort: 9090 };
+
+/** Among the Fetch standard's "bad ports", to which browsers never connect. */
+const BLOCKED_IN_BROWSERS = [6665, 6666, 6667, 6668, 6669, 6697, 6566, 10080, 3659, 4045, 1719, 1720, 1723, 5060, 5061];
+
+export interface Listeners {
+  grpc: Server;
+  ui: Server;
 }
 
-async function choosePort(wanted: number | undefined, usual: number): Promise<number> {
-  const port = await getPort({ port: wanted ?? usual, host: LOOPBACK });
-  if (wanted && port !== wanted) throw new BadInput(`Port ${wanted} is taken. Name another, or let Pawl choose.`);
-  return port;
+export const portOf = (listener: Server) => (listener.address() as AddressInfo).port;
+
+/** Listens on the first of `ports` that is free, where 0 is any, and serves no one. */
+async function listenOnFirst(ports: number[], whenTaken: string): Promise<Server> {
+  for (const port of ports) {
+    const listener = createServer((socket) => socket.destroy());
+    try {
+      await once(listener.listen(port, LOOPBACK), 'listening');
+      return listener;
+    } catch (error) {
+      if (!['EADDRINUSE', 'EACCES'].includes(`${(error as NodeJS.ErrnoException).code}`)) throw error;
+    }
+  }
+  throw new BadInput(whenTaken);
 }
 
-/** The embedded server's ports: those wanted, where 0 is any, else 7233 and 8233, else free ones. */
-export async function choosePorts(wanted: Partial<Ports>): Promise<Ports> {
-  clearLockedPorts();
-  return {
-    port: await choosePort(wanted.port, 7233),
-    uiPort: await choosePort(wanted.uiPort, 8233),
-    httpPort: await choosePort(wanted.httpPort, 0),
+function listen(wanted: number | undefined, usual: number): Promise<Server> {
+  const ports = wanted === undefined ? [usual, 0] : [wanted];
+  return listenOnFirst(ports, `Port ${wanted ?? usual} is taken. Name another, or let Pawl choose.`);
+}
+
+/** Takes the ports that the owner connects to: those wanted, where 0 is any, else 7233 and 8233, else free ones. */
+export async function openListeners(wanted: Partial<Ports>): Promise<Listeners> {
+  const grpc = await listen(wanted.port, 7233);
+  try {
+    return { grpc, ui: await listen(wanted.uiPort, 8233) };
+  } catch (error) {
+    grpc.close();
+    throw error;
+  }
+}
+
+/** For a Temporal on the host's network. Its UI and metrics accept any `Host`, so they go where no web page can. */
+export async function chooseSharedPorts(): Promise<InnerPorts> {
+  const held: Server[] = [];
+  const take = async (ports: number[]) => {
+    const whenTaken = `The embedded server needs two of the ports ${BLOCKED_IN_BROWSERS.join(', ')}. Stop another home's.`;
+    const listener = await listenOnFirst(ports, whenTaken);
+    held.push(listener);
+    return portOf(listener);
   };
+  try {
+    return {
+      port: await take([0]),
+      httpPort: await take([0]),
+      uiPort: await take(BLOCKED_IN_BROWSERS),
+      metricsPort: await take(BLOCKED_IN_BROWSERS),
+    };
+  } finally {
+    for (const listener of held) listener.close();
+  }
 }

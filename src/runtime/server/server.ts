@@ -1,16 +1,16 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { connect } from 'node:net';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../domain/common/errors.js';
-import { clipMiddle } from '../../domain/common/text.js';
+import { BadInput } from '../../domain/common/errors.js';
 import { WORKFLOW_TASK_TIMEOUT } from '../../domain/control/temporal.js';
 import { FolderStore } from '../../platform/store/folder.js';
 import { getJson, putJson } from '../../platform/store/store.js';
 import { identify, isAlive, type ProcessId } from '../../platform/system/process-id.js';
-import { choosePorts, LOOPBACK, type Ports } from './ports.js';
+import { findProgram } from '../programs/find-programs.js';
+import { startFailure } from './failure.js';
+import { type InnerPorts, LOOPBACK } from './gate/settings.js';
+import { type Gate, type Launch, launchGate } from './launch.js';
+import { chooseSharedPorts, openListeners, type Ports, PRIVATE_PORTS, portOf } from './ports.js';
 
 const START_TIMEOUT_MS = 120_000;
 const START_ATTEMPTS = 3;
@@ -31,9 +31,6 @@ export const DYNAMIC_CONFIG = {
   'frontend.httpAllowedHosts': ['none.invalid'],
 };
 
-/** Runs its arguments until its standard input closes, so that the server never outlives Pawl, even after `kill -9`. */
-const LEASH = 'exec 3<&0; (read _ <&3; kill 0) & exec "$@" 3<&-';
-
 export interface ServerOptions extends Partial<Ports> {
   home: string;
   /** Only its PATH is used: the server gets no key. */
@@ -45,6 +42,7 @@ export interface Server {
   uiUrl: string;
   port: number;
   uiPort: number;
+  /** Killing it ends the whole server. */
   pid: number;
   exited: Promise<unknown>;
   stop(): Promise<void>;
@@ -60,57 +58,66 @@ async function endEarlierServer(files: FolderStore): Promise<void> {
   while (isAlive(earlier)) await sleep(POLL_MS);
 }
 
-function launch(folder: string, { port, uiPort, httpPort }: Ports, env: NodeJS.ProcessEnv): ChildProcess {
-  const command = [
+function temporalCommand({ port, uiPort, httpPort, metricsPort }: InnerPorts): string[] {
+  return [
     ...['temporal', 'server', 'start-dev', '--ip', LOOPBACK, '--port', `${port}`, '--ui-port', `${uiPort}`],
-    ...['--http-port', `${httpPort}`, '--log-level', 'error'],
+    ...['--http-port', `${httpPort}`, '--metrics-port', `${metricsPort}`, '--log-level', 'error'],
     ...['--db-filename', 'temporal.db', '--sqlite-pragma', 'journal_mode=WAL'],
     ...Object.entries(DYNAMIC_CONFIG).map(([key, value]) => `--dynamic-config-value=${key}=${JSON.stringify(value)}`),
   ];
-  const log = openSync(join(folder, 'server.log'), 'w');
-  // In a process group of its own, Ctrl-C does not end it before the worker has drained.
-  const child = spawn('/bin/sh', ['-c', LEASH, 'sh', ...command], {
-    cwd: folder,
-    // Go's default lets the heap grow to twice what is in use.
-    env: { PATH: env.PATH, HOME: folder, GOGC: '50' },
-    detached: true,
-    stdio: ['pipe', log, log],
-  });
-  closeSync(log);
-  return child;
 }
 
-async function prepare({ port, httpPort }: Ports): Promise<void> {
+/** On Linux the server never runs without a network namespace. Other systems have none. */
+async function findBubblewrap(env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  if (process.platform !== 'linux') return undefined;
+  const bwrap = await findProgram('bwrap', env);
+  if (!bwrap) throw new BadInput('The embedded Temporal server needs bwrap on PATH. Install the package bubblewrap.');
+  return bwrap;
+}
+
+/** The ports stay taken from here on, so a client never reaches another home's server by mistake. */
+async function launchOn(wanted: Partial<Ports>, launch: Omit<Launch, 'listeners' | 'command' | 'inner'>) {
+  const listeners = await openListeners(wanted);
+  try {
+    const inner = launch.bwrap ? PRIVATE_PORTS : await chooseSharedPorts();
+    const gate = await launchGate({ ...launch, listeners, inner, command: temporalCommand(inner) });
+    return { gate, port: portOf(listeners.grpc), uiPort: portOf(listeners.ui) };
+  } finally {
+    listeners.grpc.close();
+    listeners.ui.close();
+  }
+}
+
+/** Resolves to the server's pid, once its namespace is prepared. */
+async function untilPrepared(gate: Gate, address: string, files: FolderStore): Promise<number> {
+  const deadline = performance.now() + START_TIMEOUT_MS;
   const [{ Connection }, { prepareNamespace }] = await Promise.all([
     import('@temporalio/client'),
     import('./namespace.js'),
   ]);
-  // Another home's server may have won the race for `port`. Ours opens `httpPort` only once it has `port`.
-  const socket = connect(httpPort, LOOPBACK);
-  await once(socket, 'connect').finally(() => socket.destroy());
-  const connection = await Connection.connect({ address: `${LOOPBACK}:${port}`, interceptors: [] });
-  await prepareNamespace(connection, 'default').finally(() => connection.close());
-}
-
-async function untilPrepared(child: ChildProcess, ports: Ports): Promise<void> {
-  const deadline = performance.now() + START_TIMEOUT_MS;
-  for (;;) {
+  const pid = Number(await gate.nextLine());
+  if (pid) await putJson(files, 'process.json', identify(pid));
+  const ready = await Promise.race([gate.nextLine(), sleep(START_TIMEOUT_MS, 'late', { ref: false })]);
+  if (ready === 'late') throw new Error('it did not open its ports');
+  for (; ready && gate.isRunning(); await sleep(POLL_MS)) {
+    const connection = Connection.lazy({ address, interceptors: [] });
     try {
-      return await prepare(ports);
+      await prepareNamespace(connection, 'default');
+      return pid;
     } catch (error) {
-      if (child.exitCode !== null || child.signalCode !== null) throw new ServerExited('it exited');
       if (performance.now() > deadline) throw error;
-      await sleep(POLL_MS);
+    } finally {
+      await connection.close();
     }
   }
+  throw new ServerExited('it exited');
 }
 
 async function startOnce({ home, env = process.env, ...wanted }: ServerOptions): Promise<Server> {
   const folder = join(home, 'server');
+  const logFile = join(folder, 'server.log');
   const files = new FolderStore(folder);
-  await endEarlierServer(files);
-  const ports = await choosePorts(wanted);
-  const { port, uiPort } = ports;
+  const [bwrap] = await Promise.all([findBubblewrap(env), endEarlierServer(files)]);
 
   // The server never completes a database whose creation was cut short. Such a one holds nothing yet.
   const creating = join(folder, 'creating');
@@ -118,26 +125,17 @@ async function startOnce({ home, env = process.env, ...wanted }: ServerOptions):
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   if (!existsSync(join(folder, 'temporal.db'))) writeFileSync(creating, '');
 
-  const child = launch(folder, ports, env);
-  await once(child, 'spawn');
-  const pid = Number(child.pid);
-  const exited = once(child, 'exit');
-  // Whatever it has acknowledged is in its database, and its own shutdown would only idle for two seconds.
-  const stop = async () => {
-    child.kill('SIGKILL');
-    await exited;
-  };
+  const { gate, port, uiPort } = await launchOn(wanted, { folder, logFile, env, bwrap });
+  const { exited, stop } = gate;
+  const address = `${LOOPBACK}:${port}`;
   try {
-    await Promise.all([putJson(files, 'process.json', identify(pid)), untilPrepared(child, ports)]);
+    const pid = await untilPrepared(gate, address, files);
+    rmSync(creating, { force: true });
+    return { address, uiUrl: `http://${LOOPBACK}:${uiPort}`, port, uiPort, pid, exited, stop };
   } catch (error) {
     await stop();
-    const log = clipMiddle(readFileSync(join(folder, 'server.log'), 'utf8'), 2000);
-    throw new Error(`The embedded Temporal server in ${folder} did not start: ${messageOf(error)}\n${log}`, {
-      cause: error,
-    });
+    throw await startFailure(error, { folder, bwrap, log: readFileSync(logFile, 'utf8') });
   }
-  rmSync(creating, { force: true });
-  return { address: `${LOOPBACK}:${port}`, uiUrl: `http://${LOOPBACK}:${uiPort}`, port, uiPort, pid, exited, stop };
 }
 
 /** Starts the Temporal CLI's dev server on this home's database. The caller sees to it that it is the only one. */
@@ -146,7 +144,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     try {
       return await startOnce(options);
     } catch (error) {
-      // A port that was free a moment ago may have been taken since.
+      // Without a network namespace, a port that was free a moment ago may have been taken since.
       if (attempt === START_ATTEMPTS || !((error as Error).cause instanceof ServerExited)) throw error;
     }
   }

@@ -1,0 +1,26 @@
+/** What the gate's process is given by the process that starts it. */
+
+export const LOOPBACK = '127.0.0.1';
+
+export interface Ports {
+  port: number;
+  uiPort: number;
+}
+
+/** Where Temporal itself listens. */
+export interface InnerPorts extends Ports {
+  httpPort: number;
+  metricsPort: number;
+}
+
+/** The gate's only argument, as JSON. */
+export interface GateSettings {
+  /** Runs Temporal. */
+  command: string[];
+  inner: InnerPorts;
+  /** Inherited sockets that listen on the host's network. */
+  grpcFd: number;
+  uiFd: number;
+  /** Who may connect, and the host's socket tables, inherited too. Absent where the system has no such tables. */
+  callers?: { uids: number[]; tableFds: number[] };
+}

@@ -1,0 +1,79 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, existsSync, openSync } from 'node:fs';
+import type { Server } from 'node:net';
+import { release } from 'node:os';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { packagePath } from '../../paths.js';
+import type { GateSettings } from './gate/settings.js';
+import type { Listeners } from './ports.js';
+
+/** An open table goes on showing the sockets and uids of the namespaces in which it was opened. */
+const SOCKET_TABLES = ['/proc/net/tcp', '/proc/net/tcp6'];
+const PRIVATE_NETWORK = ['--unshare-user', '--unshare-net', '--dev-bind', '/', '/'];
+const [GRPC_FD, UI_FD, FIRST_TABLE_FD] = [3, 4, 5];
+
+export interface Launch extends Pick<GateSettings, 'command' | 'inner'> {
+  folder: string;
+  logFile: string;
+  env: NodeJS.ProcessEnv;
+  /** The caller closes its own copies. */
+  listeners: Listeners;
+  /** Gives the gate and Temporal a network namespace, and has the gate refuse other users. Needs Linux. */
+  bwrap: string | undefined;
+}
+
+export interface Gate {
+  /** The next line that it prints. Undefined once it and Temporal are dead. */
+  nextLine(): Promise<string | undefined>;
+  isRunning(): boolean;
+  /** Resolves once the ports and the database are free. */
+  exited: Promise<unknown>;
+  stop(): Promise<void>;
+}
+
+/** Node can listen on a descriptor, but has no public way to name a listener's. */
+const fdOf = (listener: Server) => (listener as unknown as { _handle: { fd: number } })._handle.fd;
+
+/** On WSL, a relay that runs as root makes the connections of a browser on Windows. */
+function allowedUids(): number[] {
+  return [Number(process.geteuid?.()), ...(/microsoft/i.test(release()) ? [0] : [])];
+}
+
+/** Starts the gate, which starts Temporal. Neither needs this process to be responsive, and neither outlives it. */
+export async function launchGate({ folder, logFile, env, listeners, bwrap, command, inner }: Launch): Promise<Gate> {
+  const log = openSync(logFile, 'w');
+  const tables = (bwrap ? SOCKET_TABLES.filter(existsSync) : []).map((file) => openSync(file, 'r'));
+  const callers = { uids: allowedUids(), tableFds: tables.map((_, index) => FIRST_TABLE_FD + index) };
+  const settings: GateSettings = { command, inner, grpcFd: GRPC_FD, uiFd: UI_FD, ...(bwrap && { callers }) };
+  const args = ['--max-semi-space-size=1', packagePath('dist/runtime/server/gate/main.js'), JSON.stringify(settings)];
+  const child = spawn(bwrap ?? process.execPath, bwrap ? [...PRIVATE_NETWORK, process.execPath, ...args] : args, {
+    cwd: folder,
+    // Go's default lets the heap grow to twice what is in use.
+    env: { PATH: env.PATH, HOME: folder, GOGC: '50' },
+    // In a process group of its own, Ctrl-C does not end it before the worker has drained.
+    detached: true,
+    stdio: ['pipe', 'pipe', log, fdOf(listeners.grpc), fdOf(listeners.ui), ...tables],
+  });
+  for (const fd of [log, ...tables]) closeSync(fd);
+  await once(child, 'spawn');
+
+  const lines = createInterface({ input: child.stdout as Readable })[Symbol.asyncIterator]();
+  const exited = once(child, 'close');
+  const isRunning = () => child.exitCode === null && child.signalCode === null;
+  return {
+    nextLine: async () => (await lines.next()).value,
+    isRunning,
+    exited,
+    // Whatever Temporal has acknowledged is in its database, and its own shutdown would only idle for two seconds.
+    async stop() {
+      try {
+        if (isRunning()) process.kill(-Number(child.pid), 'SIGKILL');
+      } catch {
+        // macOS refuses to signal a group whose processes are all dead but not yet reaped.
+      }
+      await exited;
+    },
+  };
+}
