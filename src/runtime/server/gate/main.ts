@@ -41,7 +41,8 @@ function guard(fd: number, serve: (caller: Socket) => void): void {
     if (!(await isAllowed(caller))) refuse(caller);
     else if (!caller.destroyed) serve(caller);
   });
-  listener.listen({ fd });
+  // A flood of connections may use up the descriptors, and must not end the server.
+  listener.listen({ fd }, () => listener.on('error', () => {}));
 }
 
 async function untilListening(port: number): Promise<void> {
