@@ -50,8 +50,14 @@ export async function launchGate({ folder, logFile, env, listeners, bwrap, comma
   const args = ['--max-semi-space-size=1', packagePath('dist/runtime/server/gate/main.js'), JSON.stringify(settings)];
   const child = spawn(bwrap ?? process.execPath, bwrap ? [...PRIVATE_NETWORK, process.execPath, ...args] : args, {
     cwd: folder,
-    // Go's default lets the heap grow to twice what is in use.
-    env: { PATH: env.PATH, HOME: folder, GOGC: '50' },
+    env: {
+      PATH: env.PATH,
+      HOME: folder,
+      // Or Temporal does not start for a user who is not in /etc/passwd, as with LDAP.
+      USER: 'pawl',
+      // Go's default lets the heap grow to twice what is in use.
+      GOGC: '50',
+    },
     // In a process group of its own, Ctrl-C does not end it before the worker has drained.
     detached: true,
     stdio: ['pipe', 'pipe', log, fdOf(listeners.grpc), fdOf(listeners.ui), ...tables],
