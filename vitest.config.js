@@ -5,11 +5,26 @@ const project = (name, include, timeoutMs, exclude = []) => ({
   test: { name, include, exclude, testTimeout: timeoutMs, hookTimeout: timeoutMs },
 });
 
+/** They kill processes, or wait out real time-outs. */
+const SLOW = [
+  'chaos/**/*',
+  'runtime/cluster/**/*',
+  'cli/{damage,recovery,temporal}',
+  'workflows/episode/{buttons,ending}',
+  'upgrade/released',
+].map((name) => `tests/${name}.test.js`);
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
-      project('quick', ['tests/**/*.test.js'], minutes(3), ['tests/real/**', 'tests/soak/**', 'tests/fixtures/**']),
+      project('quick', ['tests/**/*.test.js'], minutes(3), [
+        'tests/real/**',
+        'tests/soak/**',
+        'tests/fixtures/**',
+        ...SLOW,
+      ]),
+      project('slow', SLOW, minutes(3)),
       project('real', ['tests/real/**/*.test.js'], minutes(15)),
       project('chaos', ['tests/soak/**/*.test.js'], minutes(120)),
     ],

@@ -13,14 +13,16 @@ const filesIn = (folder, ending) =>
     .filter((file) => file.endsWith(ending))
     .sort();
 
-/** Runs `make` unless its sources are as they were the last time. Several processes may ask at once. */
-async function whenStale(name, folders, make) {
+function digestOf(folders, more = []) {
   const sources = folders.flatMap((folder) => filesIn(folder, '.ts').map((file) => join(folder, file)));
   const hash = createHash('sha256');
-  for (const file of [...sources, 'package-lock.json', 'tsconfig.json', 'scripts/build.js']) {
-    hash.update(`${file}\0`).update(readFileSync(join(root, file)));
-  }
-  const digest = hash.digest('hex');
+  for (const file of [...sources, ...more]) hash.update(`${file}\0`).update(readFileSync(join(root, file)));
+  return hash.digest('hex');
+}
+
+/** Runs `make` unless its sources are as they were the last time. Several processes may ask at once. */
+async function whenStale(name, folders, make) {
+  const digest = digestOf(folders, ['package-lock.json', 'tsconfig.json', 'scripts/build.js']);
   const stamp = join(root, 'dist', `.${name}`);
   const isFresh = () => existsSync(stamp) && readFileSync(stamp, 'utf8') === digest;
   if (isFresh()) return;
@@ -50,8 +52,10 @@ export function compile() {
   });
 }
 
+/** Any change to the workflows' source gives them a new version, and open episodes then go on from the store. */
 export function bundleWorkflows() {
-  return whenStale('bundled', ['src/domain', 'src/workflows'], async () => {
+  const folders = ['src/domain', 'src/workflows'];
+  return whenStale('bundled', folders, async () => {
     const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
     const workflowsPath = join(root, 'src/workflows/index.ts');
     const { code } = await bundleWorkflowCode({
@@ -67,7 +71,10 @@ export function bundleWorkflows() {
       }),
       logger: new DefaultLogger('ERROR'),
     });
-    writeFileSync(join(root, 'dist/workflow-bundle.js'), code);
+    const release = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).version;
+    const version = `${release}+${digestOf(folders).slice(0, 8)}`;
+    writeFileSync(join(root, 'dist/workflow-bundle.js'), code.replaceAll('__WORKFLOW_VERSION__', version));
+    writeFileSync(join(root, 'dist/workflow-version.txt'), version);
   });
 }
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { TreeHash } from '../domain/common/hashes.js';
 import type { VerificationConfig } from '../domain/spec/config.js';
 import type { StagePlan } from '../domain/spec/config-summary.js';
-import type { Stage } from '../domain/spec/stages/index.js';
+import { isCodeStage, type Stage, traitsOf } from '../domain/spec/stages/index.js';
 import { planVerifier } from '../domain/spec/summarize.js';
 import { repeat } from '../domain/verification/confirmation.js';
 import type { VerifierRecord } from '../domain/verification/record.js';
@@ -31,8 +31,8 @@ export async function verifyTreeHere(
   const plan = planVerifier('verifier', work.verifier, work.spec);
   const run: RunStage = async (index) => {
     const stage = work.verifier.stages[index] as Stage;
-    if (stage.kind === 'review' || stage.kind === 'human') {
-      const needs = stage.kind === 'review' ? 'a model' : 'a person';
+    if (!isCodeStage(stage)) {
+      const needs = traitsOf(stage).judge === 'graders' ? 'a model' : 'a person';
       return stageResult(plan.stages[index] as StagePlan, 'not-run', `Not run: it needs ${needs}.`);
     }
     const earlier = { baseline: baseline?.stages[index], incumbent: incumbent?.stages[index] };

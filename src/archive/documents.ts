@@ -6,14 +6,7 @@ import type { Blobs } from '../platform/store/blobs.js';
 import { keys } from '../platform/store/keys.js';
 import { getJson, type Store } from '../platform/store/store.js';
 
-/** Written once an episode has its baseline. From then on its id is taken. */
-export interface Origin {
-  /** The run of the workflow that started it. */
-  runId: string;
-  frozen: BlobHash;
-}
-
-/** Every stored document passes through here, which is where an older format is migrated. */
+/** Every stored document passes through here. Format 2 added files, and reads those of format 1 as they are. */
 export function inCurrentFormat<T extends { format: number }>(stored: T): T {
   if (stored.format <= FORMAT) return stored;
   throw new BadInput(`This episode was stored in format ${stored.format} by a newer Pawl. Upgrade Pawl to open it.`);

@@ -1,12 +1,14 @@
 import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { versionOf } from '../archive/history.js';
 import { BadInput, messageOf } from '../domain/common/errors.js';
 import type { BlobHash, CommitHash } from '../domain/common/hashes.js';
 import { oneLine } from '../domain/common/text.js';
 import { readLog } from '../platform/git/history.js';
 import { withTemporaryFolder } from '../platform/system/temporary.js';
 import type { Places } from '../runtime/places.js';
+import { workflowVersion } from '../runtime/worker/sdk.js';
 import { checkCommits } from './commits.js';
 import { Folder } from './folder.js';
 import { Inventory } from './inventory.js';
@@ -32,6 +34,8 @@ interface Account {
   /** False if the episode was still open, or the export lacks its end. */
   ended: boolean;
   histories: number;
+  /** How many of them each other version of Pawl wrote. Only that version can replay them. */
+  notReplayed: Record<string, number>;
   commits: BranchCommit[];
   reruns?: Rerun[];
 }
@@ -69,12 +73,16 @@ async function examine(folder: Folder, sums: Sums, { env, beforeReplay }: CheckO
   const links = new Links(id);
   const promotions = new PromotionCheck(frozen, folder.blobs, branch);
 
+  const version = workflowVersion();
+  const notReplayed: Account['notReplayed'] = {};
   // One pass serves every check, at the pace of the replay.
   async function* histories() {
     for await (const step of folder.steps()) {
       if (step.kind === 'history') {
         links.take(step);
-        yield { workflowId: step.run.workflowId, history: step.history };
+        const writtenBy = versionOf(step.history);
+        if (writtenBy === version) yield { workflowId: step.run.workflowId, history: step.history };
+        else if (writtenBy !== undefined) notReplayed[writtenBy] = (notReplayed[writtenBy] ?? 0) + 1;
       } else {
         await inventory.take(step);
         await promotions.take(step);
@@ -82,16 +90,23 @@ async function examine(folder: Folder, sums: Sums, { env, beforeReplay }: CheckO
     }
   }
   beforeReplay?.();
-  const unreplayed = await replay(histories());
+  const divergences = await replay(histories());
   promotions.finish();
   const problems = [
     ...checkContents(sums, inventory, links.files),
     ...(await checkCommits(objects, head, inventory.candidates, folder.bundle)),
     ...links.problems,
-    ...unreplayed,
+    ...divergences,
     ...promotions.problems,
   ];
-  const account = { id, head, ended: links.ended, histories: links.files.size, commits: promotions.commits };
+  const account = {
+    id,
+    head,
+    ended: links.ended,
+    histories: links.files.size,
+    notReplayed,
+    commits: promotions.commits,
+  };
   return { frozen, promotions, account, problems };
 }
 

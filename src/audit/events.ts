@@ -1,14 +1,10 @@
-import { arrayFromPayloads, defaultPayloadConverter, type Payload } from '@temporalio/common';
 import type { History } from '@temporalio/common/proto-utils';
 import type { Activities } from '../activities/index.js';
+import { activityIn, argumentOf, type HistoryEvent, signalOrUpdateIn, startOf } from '../archive/history.js';
+import type { WorkflowRun } from '../domain/control/progress.js';
 import type { AgentInput, AgentResult } from '../workflows/agent/agent.js';
 import type { VerifyInput, VerifyResult } from '../workflows/verify/verify.js';
-
-/** One run of one workflow. */
-export interface Run {
-  workflowId: string;
-  runId: string;
-}
+import { fromFormat1 } from './format-1.js';
 
 type Call = {
   [Name in keyof Activities]: {
@@ -26,69 +22,48 @@ type FinishedWorkflow = { kind: 'workflow' } & (
 );
 
 /** What happened in an episode: a finished activity or workflow, or a signal or update. */
-export type Event = Call | FinishedWorkflow | { kind: 'signal'; name: string; input: unknown };
+export type AuditEvent =
+  Call | FinishedWorkflow | { kind: 'signal'; name: string; input: unknown } | { kind: 'verification-starts' };
 
 export interface Recorded {
-  run: Run;
+  run: WorkflowRun;
   history: History;
 }
 
-export type Step = Event | ({ kind: 'history' } & Recorded);
+export type AuditStep = AuditEvent | ({ kind: 'history' } & Recorded);
 
 /** Reads a few runs side by side. */
-export type ReadRuns = (runs: Run[]) => Promise<Recorded[]>;
+export type ReadRuns = (runs: WorkflowRun[]) => Promise<Recorded[]>;
 
 const RUNS_AT_ONCE = 8;
 
-/** Pawl's workflows and activities take one argument. Anyone can send a signal, so one may hold no JSON at all. */
-function firstOf(holder: { payloads?: Payload[] | null } | null | undefined): unknown {
-  try {
-    return arrayFromPayloads(defaultPayloadConverter, holder?.payloads)[0];
-  } catch {
-    return undefined;
-  }
-}
-
-export function startOf({ events }: History) {
-  const started = events?.[0]?.workflowExecutionStartedEventAttributes;
-  return {
-    name: started?.workflowType?.name,
-    input: firstOf(started?.input),
-    firstRunId: started?.firstExecutionRunId,
-  };
-}
-
-function childOf(event: NonNullable<History['events']>[number]): Run | undefined {
+function childOf(event: HistoryEvent): WorkflowRun | undefined {
   const child = event.childWorkflowExecutionStartedEventAttributes?.workflowExecution;
   return child ? { workflowId: `${child.workflowId}`, runId: `${child.runId}` } : undefined;
 }
 
-async function* readInBatches(read: ReadRuns, runs: Run[]): AsyncGenerator<Recorded, void> {
+async function* readInBatches(read: ReadRuns, runs: WorkflowRun[]): AsyncGenerator<Recorded, void> {
   for (let start = 0; start < runs.length; start += RUNS_AT_ONCE)
     yield* await read(runs.slice(start, start + RUNS_AT_ONCE));
 }
 
-async function* stepsOf(read: ReadRuns, history: History): AsyncGenerator<Step> {
+async function* stepsOf(read: ReadRuns, history: History): AsyncGenerator<AuditStep> {
   const events = history.events ?? [];
   const children = readInBatches(
     read,
     events.flatMap((event) => childOf(event) ?? []),
   );
   for (const event of events) {
-    const activity = event.activityTaskCompletedEventAttributes;
-    if (activity) {
-      const scheduled = events[Number(activity.scheduledEventId) - 1]?.activityTaskScheduledEventAttributes;
-      const call = { name: scheduled?.activityType?.name, input: firstOf(scheduled?.input) };
-      yield { kind: 'activity', ...call, result: firstOf(activity.result) } as Call;
-    }
-    const signal = event.workflowExecutionSignaledEventAttributes;
-    if (signal) yield { kind: 'signal', name: `${signal.signalName}`, input: firstOf(signal.input) };
-    const update = event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest?.input;
-    if (update) yield { kind: 'signal', name: `${update.name}`, input: firstOf(update.args) };
+    const activity = activityIn(event, events);
+    if (activity) yield { kind: 'activity', ...fromFormat1(activity) } as Call;
+    const signal = signalOrUpdateIn(event);
+    if (signal) yield { kind: 'signal', name: signal.name, input: signal.input };
+    if (event.childWorkflowExecutionStartedEventAttributes?.workflowType?.name === 'verify')
+      yield { kind: 'verification-starts' };
     if (childOf(event)) yield* stepsFrom(read, (await children.next()).value as Recorded);
     const completed = event.workflowExecutionCompletedEventAttributes;
     if (completed)
-      yield { kind: 'workflow', ...startOf(history), result: firstOf(completed.result) } as FinishedWorkflow;
+      yield { kind: 'workflow', ...startOf(history), result: argumentOf(completed.result) } as FinishedWorkflow;
   }
 }
 
@@ -98,7 +73,7 @@ async function readNext(read: ReadRuns, { run, history }: Recorded): Promise<Rec
 }
 
 /** One run, and those that it continued as. */
-async function* stepsFrom(read: ReadRuns, first: Recorded): AsyncGenerator<Step> {
+async function* stepsFrom(read: ReadRuns, first: Recorded): AsyncGenerator<AuditStep> {
   for (let recorded: Recorded | undefined = first; recorded; recorded = await readNext(read, recorded)) {
     yield { kind: 'history', ...recorded };
     yield* stepsOf(read, recorded.history);
@@ -109,7 +84,7 @@ async function* stepsFrom(read: ReadRuns, first: Recorded): AsyncGenerator<Step>
  * All that happened in these runs of an episode, in the runs that they continued as, and in their descendants. A child
  * comes whole at the point where it started, so only a few histories for each level are in memory.
  */
-export async function* walk(read: ReadRuns, workflowId: string, runIds: string[]): AsyncGenerator<Step> {
+export async function* walk(read: ReadRuns, workflowId: string, runIds: string[]): AsyncGenerator<AuditStep> {
   for (const runId of runIds) {
     for (const first of await read([{ workflowId, runId }])) yield* stepsFrom(read, first);
   }

@@ -3,28 +3,30 @@ import { dirname, join } from 'node:path';
 import { type Client, isGrpcServiceError } from '@temporalio/client';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import pMap from 'p-map';
-import { type Origin, readFrozen } from '../archive/documents.js';
+import { type Origin, readOrigin } from '../archive/checkpoint.js';
+import { readFrozen } from '../archive/documents.js';
+import { startOf } from '../archive/history.js';
 import { BadInput } from '../domain/common/errors.js';
 import type { BlobHash, CommitHash } from '../domain/common/hashes.js';
-import { isExtension } from '../domain/control/episode.js';
+import { isContinuation } from '../domain/control/episode.js';
+import type { WorkflowRun } from '../domain/control/progress.js';
 import { FORMAT } from '../domain/spec/config.js';
 import { packagePath } from '../paths.js';
 import { Repository } from '../platform/git/index.js';
 import { Repositories } from '../platform/git/repositories.js';
 import { Blobs } from '../platform/store/blobs.js';
-import { keys } from '../platform/store/keys.js';
-import { getJson, type Store } from '../platform/store/store.js';
+import type { Store } from '../platform/store/store.js';
 import { namesIn } from '../platform/system/files.js';
 import type { Places } from '../runtime/places.js';
 import { writeCommits } from './commits.js';
-import { type Recorded, type Run, startOf, walk } from './events.js';
+import { type Recorded, walk } from './events.js';
 import { Inventory } from './inventory.js';
 import { FILES_AT_ONCE, type Manifest, paths } from './layout.js';
 import { seal } from './seal.js';
 
 const NOT_FOUND = 5;
 
-export interface Source extends Pick<Places, 'home' | 'env'> {
+export interface ExportSource extends Pick<Places, 'home' | 'env'> {
   store: Store;
   /** Calls the server. No worker is needed. */
   ask<T>(call: (client: Client) => Promise<T>): Promise<T>;
@@ -46,7 +48,7 @@ function isNotFound(error: unknown): boolean {
 }
 
 /** With no run id, it gives the latest run. */
-async function fetchRun(client: Client, run: Run): Promise<Recorded> {
+async function fetchRun(client: Client, run: WorkflowRun): Promise<Recorded> {
   try {
     return { run, history: await client.workflow.getHandle(run.workflowId, run.runId || undefined).fetchHistory() };
   } catch (error) {
@@ -58,12 +60,12 @@ async function fetchRun(client: Client, run: Run): Promise<Recorded> {
 }
 
 /** One call of `ask` at a time, since it may have to replace the server. */
-function fetchRuns(source: Source, runs: Run[]): Promise<Recorded[]> {
+function fetchRuns(source: ExportSource, runs: WorkflowRun[]): Promise<Recorded[]> {
   return source.ask((client) => Promise.all(runs.map((run) => fetchRun(client, run))));
 }
 
-/** An extension is a new start of the same id, with no link from the run before. A start that was refused is left out. */
-async function firstRunsOf(source: Source, workflowId: string, origin: Origin): Promise<string[]> {
+/** A continuation is a new start of the same id, with no link from the run before. Refused specs and resets are left out. */
+async function firstRunsOf(source: ExportSource, workflowId: string, origin: Origin): Promise<string[]> {
   const listed = await source.ask(async (client) => {
     const runIds: string[] = [];
     for await (const { runId } of client.workflow.list({ query: `WorkflowId = "${workflowId}"` })) runIds.push(runId);
@@ -71,19 +73,21 @@ async function firstRunsOf(source: Source, workflowId: string, origin: Origin): 
   });
   const historyOf = async (runId: string) =>
     (await source.ask((client) => fetchRun(client, { workflowId, runId }))).history;
-  const extensions = new Map<string, number>();
+  const startedAt = new Map<string, number>();
   // The list lags a little, so the latest run is asked for too.
   const latest = startOf(await historyOf('')).firstRunId;
-  for (const runId of new Set([...listed, `${latest}`])) {
+  for (const runId of new Set([origin.runId, ...listed, `${latest}`])) {
     const history = await historyOf(runId);
     const { input, firstRunId } = startOf(history);
     const { seconds, nanos } = history.events?.[0]?.eventTime ?? {};
-    if (runId === firstRunId && isExtension(input)) extensions.set(runId, Number(seconds) + Number(nanos ?? 0) / 1e9);
+    if (runId === origin.runId || (runId === firstRunId && isContinuation(input)))
+      startedAt.set(runId, Number(seconds) + Number(nanos ?? 0) / 1e9);
   }
-  return [origin.runId, ...[...extensions].sort(([, a], [, b]) => a - b).map(([runId]) => runId)];
+  const runIds = [...startedAt].sort(([, a], [, b]) => a - b).map(([runId]) => runId);
+  return runIds.slice(runIds.indexOf(origin.runId));
 }
 
-async function writeHistories(source: Source, id: string, runs: string[], inventory: Inventory, folder: string) {
+async function writeHistories(source: ExportSource, id: string, runs: string[], inventory: Inventory, folder: string) {
   await mkdir(join(folder, paths.histories));
   let count = 0;
   for await (const step of walk((some) => fetchRuns(source, some), id, runs)) {
@@ -102,7 +106,12 @@ async function writeBlobs(blobs: Blobs, { files }: Inventory, folder: string): P
   return new Set(files.values()).size;
 }
 
-async function fill(source: Source, id: string, origin: Origin, folder: string): Promise<Omit<Exported, 'folder'>> {
+async function fill(
+  source: ExportSource,
+  id: string,
+  origin: Origin,
+  folder: string,
+): Promise<Omit<Exported, 'folder'>> {
   const { home, store, env } = source;
   const blobs = new Blobs(store);
   const inventory = new Inventory(blobs);
@@ -124,8 +133,8 @@ async function fill(source: Source, id: string, origin: Origin, folder: string):
 }
 
 /** Writes an episode's audit log, as far as it has got, to a new folder. The folder appears whole or not at all. */
-export async function exportEpisode(source: Source, id: string, folder: string): Promise<Exported> {
-  const origin = await getJson<Origin>(source.store, keys.origin(id));
+export async function exportEpisode(source: ExportSource, id: string, folder: string): Promise<Exported> {
+  const origin = await readOrigin(source.store, id);
   if (!origin) throw new BadInput(`${id} has no baseline, so there is nothing to audit. See \`pawl status ${id}\`.`);
   const isTaken = await namesIn(folder).then(
     (names) => names.length > 0,

@@ -1,17 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { TreeHash } from '../domain/common/hashes.js';
+import { parseReference } from '../domain/common/ids.js';
 import type { Amendment } from '../domain/control/episode.js';
 import { SIGNALS } from '../domain/control/signals.js';
 import type { Verdict } from '../domain/memory/archive.js';
 import type { VerifierPlan } from '../domain/spec/config-summary.js';
-import { combineGrades } from '../domain/verification/grading.js';
+import { combineGrades, scoreOf } from '../domain/verification/grading.js';
 import { estimate } from '../domain/verification/noise.js';
 import type { StageResult, VerifierRecord } from '../domain/verification/record.js';
 import { scoringStage } from '../domain/verification/stages.js';
 import { hashOf } from '../platform/store/blobs.js';
 import type { AgentInput } from '../workflows/agent/agent.js';
 import type { VerifyInput, VerifyResult } from '../workflows/verify/verify.js';
-import type { Event } from './events.js';
+import type { AuditEvent } from './events.js';
 
 const digestOf = (fact: unknown[]) => hashOf(JSON.stringify(fact));
 
@@ -19,12 +20,15 @@ const digestOf = (fact: unknown[]) => hashOf(JSON.stringify(fact));
 export class HistoryFacts {
   private readonly facts = new Set<string>();
   /** Of the graders of the open verification, in order. */
-  private readonly verdicts: (Verdict | undefined)[] = [];
+  private verdicts: (Verdict | undefined)[] = [];
 
   constructor(private readonly plan: VerifierPlan) {}
 
-  take(event: Event): void {
+  take(event: AuditEvent): void {
     if (event.kind === 'signal') this.takeSignal(event.name, event.input);
+    // One that was terminated has left its graders' verdicts behind.
+    else if (event.kind === 'verification-starts') this.verdicts = [];
+    else if (event.name === 'restore') for (const { name, input } of event.result.missed) this.takeSignal(name, input);
     else if (event.name === 'agent') this.takeVerdict(event.input, event.result.verdict);
     else if (event.name === 'verify') this.takeVerification(event.input, event.result);
     else if (event.name === 'runStage' && event.input.verifier === this.plan.name) {
@@ -65,7 +69,7 @@ export class HistoryFacts {
   showsRequest(amendment: Amendment): boolean {
     if (amendment.kind === 'reject') return this.has('reject', amendment.reason);
     const { candidate, passed, score } = amendment.grade;
-    return [candidate, candidate.split('/')[1]].some((name) => this.has('grade', name, passed, score));
+    return [candidate, parseReference(candidate).name].some((name) => this.has('grade', name, passed, score));
   }
 
   private showsScore({ tree, stages, score, evidence }: VerifierRecord): boolean {
@@ -98,7 +102,14 @@ export class HistoryFacts {
     this.add('record', record);
     for (const [index, stage] of this.plan.stages.entries()) {
       const { panel } = stage;
-      if (panel) this.takeJudgement(index, tree, combineGrades(stage, panel, verdicts.splice(0, panel.graders)));
+      if (!panel) continue;
+      // A grader that gave no score was replaced.
+      const scored: (Verdict | undefined)[] = [];
+      while (scored.length < panel.graders && verdicts.length > 0) {
+        const verdict = verdicts.shift();
+        if (scoreOf(verdict, panel) !== undefined) scored.push(verdict);
+      }
+      this.takeJudgement(index, tree, combineGrades(stage, panel, scored));
     }
   }
 

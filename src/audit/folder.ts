@@ -3,13 +3,14 @@ import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { inCurrentFormat, readFrozen } from '../archive/documents.js';
 import { BadInput, messageOf } from '../domain/common/errors.js';
 import type { BlobHash } from '../domain/common/hashes.js';
+import type { WorkflowRun } from '../domain/control/progress.js';
 import type { FrozenConfig } from '../domain/spec/config.js';
 import type { Objects } from '../platform/git/objects.js';
 import { Repositories } from '../platform/git/repositories.js';
 import { Blobs } from '../platform/store/blobs.js';
 import { FolderStore } from '../platform/store/folder.js';
 import { keys } from '../platform/store/keys.js';
-import { type Run, type Step, walk } from './events.js';
+import { type AuditStep, walk } from './events.js';
 import { type Manifest, manifestSchema, paths } from './layout.js';
 
 /** Reads an export's blobs where they are, and keeps what is written apart from them. */
@@ -78,8 +79,8 @@ export class Folder {
     this.bundle = join(files.root, paths.bundle);
   }
 
-  steps(): AsyncGenerator<Step> {
-    const read = async (run: Run) => ({
+  steps(): AsyncGenerator<AuditStep> {
+    const read = async (run: WorkflowRun) => ({
       run,
       history: await parseFile(this.files, paths.history(run), historyFromJSON),
     });
@@ -88,8 +89,7 @@ export class Folder {
 
   async frozen(): Promise<FrozenConfig> {
     for await (const step of this.steps()) {
-      if (step.kind === 'activity' && step.name === 'freeze')
-        return readFrozen(this.blobs, step.result.terms.config.frozen);
+      if (step.kind === 'activity' && step.name === 'freeze') return readFrozen(this.blobs, step.result.config.frozen);
     }
     throw new Error('No history shows the start of the episode.');
   }

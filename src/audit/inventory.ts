@@ -3,12 +3,12 @@ import type { StateSummary } from '../domain/memory/state.js';
 import type { LoggedCommit } from '../platform/git/index.js';
 import type { Blobs } from '../platform/store/blobs.js';
 import { keys } from '../platform/store/keys.js';
-import type { Event } from './events.js';
+import type { AuditEvent } from './events.js';
 import { paths } from './layout.js';
 import { blobsNamedBy } from './named-blobs.js';
 
 /** Only these three activities move the branch. */
-export function stateAfter(event: Event): StateSummary | undefined {
+export function stateAfter(event: AuditEvent): StateSummary | undefined {
   if (event.kind !== 'activity') return undefined;
   return event.name === 'begin' || event.name === 'archiveRound' || event.name === 'amend' ? event.result : undefined;
 }
@@ -30,18 +30,18 @@ export class Inventory {
 
   constructor(private readonly blobs: Blobs) {}
 
-  async take(event: Event): Promise<void> {
+  async take(event: AuditEvent): Promise<void> {
     // Every blob is made by an activity, or comes with the spec, which the first activity stores.
     if (event.kind !== 'activity') return;
     await this.follow(event.result);
     if (event.name === 'archiveRound') {
-      for (const { tree, id } of event.input.closing.work.versions)
+      for (const { tree, id } of event.input.finished.versions)
         if (!this.candidates.has(tree)) this.candidates.set(tree, id);
     }
-    const standing = stateAfter(event);
-    if (!standing) return;
-    this.head = standing.head;
-    this.files.set(paths.round(standing.round), standing.archive);
+    const state = stateAfter(event);
+    if (!state) return;
+    this.head = state.head;
+    this.files.set(paths.round(state.round), state.archive);
   }
 
   takeCommit(commit: LoggedCommit): void {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { CommitHash } from '../domain/common/hashes.js';
+import type { WorkflowRun } from '../domain/control/progress.js';
 import { episodeId } from '../domain/spec/spec.js';
-import type { Run } from './events.js';
 
 /** An export has thousands of small files, and each spends most of its time waiting. */
 export const FILES_AT_ONCE = 16;
@@ -15,7 +15,8 @@ export const paths = {
   sums: 'SHA256SUMS',
   bundle: 'commits.bundle',
   histories: 'histories',
-  history: ({ workflowId, runId }: Run): string => `${paths.histories}/${fileName(`${workflowId}.${runId}`)}.json`,
+  history: ({ workflowId, runId }: WorkflowRun): string =>
+    `${paths.histories}/${fileName(`${workflowId}.${runId}`)}.json`,
   round: (round: number) => `rounds/${fileName(String(round).padStart(4, '0'))}.json`,
   record: (commit: CommitHash) => `records/${commit}.json`,
 };
@@ -25,7 +26,7 @@ export const manifestSchema = z.object({
   /** The version of Pawl that made the export. */
   pawl: z.string(),
   id: episodeId,
-  /** The run that started the episode, and each that extended it after an end. */
+  /** The run that started the episode, and each that went on with it from the store. */
   runs: z.array(z.string()).min(1),
   /** The tip of the branch. */
   head: z.string().regex(/^[0-9a-f]{40}$/),

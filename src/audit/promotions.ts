@@ -14,7 +14,7 @@ import { beats } from '../domain/verification/retention.js';
 import { awaitsGrade } from '../domain/verification/stages.js';
 import type { LoggedCommit } from '../platform/git/index.js';
 import { type Blobs, hashOf } from '../platform/store/blobs.js';
-import type { Event } from './events.js';
+import type { AuditEvent } from './events.js';
 import { HistoryFacts } from './facts.js';
 import { stateAfter, trailerOf } from './inventory.js';
 
@@ -54,7 +54,7 @@ export class PromotionCheck {
   private readonly plan: VerifierPlan;
   private readonly facts: HistoryFacts;
   /** The records of the promotions that stand, oldest first. */
-  private readonly standing: BlobHash[] = [];
+  private readonly promotions: BlobHash[] = [];
   private last?: StateSummary;
   /** Those of the last round. */
   private versions?: Version[];
@@ -69,22 +69,23 @@ export class PromotionCheck {
     this.facts = new HistoryFacts(this.plan);
   }
 
-  async take(event: Event): Promise<void> {
+  async take(event: AuditEvent): Promise<void> {
     this.facts.take(event);
     const next = stateAfter(event);
-    if (!next || event.kind !== 'activity') return;
+    // A run that goes on from the store may archive again what the run before had just archived.
+    if (!next || event.kind !== 'activity' || next.archive === this.last?.archive) return;
     const moves = next.head !== (this.last?.head ?? this.frozen.base.commit);
     if (event.name === 'begin') this.begin(event.input.baseline, moves);
     if (event.name === 'archiveRound') {
-      const { versions } = event.input.closing.work;
+      const { versions } = event.input.finished;
       this.goOnFrom(event.input.state, next);
       this.versions = versions;
       const winner = versions.find(({ fate }) => fate === 'promoted');
       if (moves) await this.promote(next, winner, winner?.record);
     }
     if (event.name === 'amend') {
-      this.goOnFrom(event.input.standing.state, next);
-      await this.amend(next, event.input.amendment, event.input.standing.state, moves);
+      this.goOnFrom(event.input.before.state, next);
+      await this.amend(next, event.input.amendment, event.input.before.state, moves);
     }
     await this.compareArchive(next);
     this.last = next;
@@ -130,7 +131,7 @@ export class PromotionCheck {
       return;
     }
     if (!moves) return;
-    const wasPromoted = this.standing.pop() !== undefined;
+    const wasPromoted = this.promotions.pop() !== undefined;
     const restored = wasPromoted ? await this.latest() : undefined;
     const entry = this.commit(next, 'rejection', restored);
     if (entry) entry.candidate = this.last?.incumbent?.candidate;
@@ -154,8 +155,8 @@ export class PromotionCheck {
     if (this.frozen.spec.review && !facts.showsApproval(record.tree))
       fault("no history shows the reviewer's approval.");
 
-    Object.assign(entry, { candidate: version.id, before: this.standing.at(-1) });
-    this.standing.push(entry.record);
+    Object.assign(entry, { candidate: version.id, before: this.promotions.at(-1) });
+    this.promotions.push(entry.record);
   }
 
   /** Takes the branch's next commit, which must be the history's and hold exactly the tree of `record`. */
@@ -185,7 +186,7 @@ export class PromotionCheck {
   }
 
   private async latest(): Promise<VerifierRecord | undefined> {
-    const hash = this.standing.at(-1);
+    const hash = this.promotions.at(-1);
     return hash ? this.blobs.getJson<VerifierRecord>(hash) : this.baseline;
   }
 }

@@ -11,13 +11,6 @@ interface Replayable {
 
 type Histories = AsyncIterable<Replayable> | Iterable<Replayable>;
 
-/** A workflow that no worker has taken up has decided nothing yet, and cannot be replayed. */
-async function* withDecisions(histories: Histories): AsyncGenerator<Replayable> {
-  for await (const each of histories) {
-    if (each.history.events?.some((event) => event.workflowTaskCompletedEventAttributes)) yield each;
-  }
-}
-
 /**
  * Temporal captures a stack for every promise of a workflow, to answer a query that nobody asks of a replay. That is
  * a fifth of its time. The bundle's first line is Temporal's mark, and has to stay first.
@@ -29,7 +22,7 @@ function bundleWithoutStacks() {
 /** Runs the workflows on each history in turn, with no server, and tells of each on which they would decide otherwise. */
 export async function replay(histories: Histories, workflowBundle = bundleWithoutStacks()): Promise<string[]> {
   const problems: string[] = [];
-  for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, withDecisions(histories))) {
+  for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, histories)) {
     if (error) problems.push(`The history of ${workflowId} does not replay. ${oneLine(error.message, 600)}`);
   }
   return problems;

@@ -27,7 +27,7 @@ export interface Rerun {
   detail: string;
 }
 
-type Finding = Omit<Rerun, 'commit'>;
+type RerunResult = Omit<Rerun, 'commit'>;
 
 const shown = (score: number | undefined) => (score === undefined ? 'no score' : formatScore(score));
 
@@ -41,7 +41,7 @@ function checkGrants({ spec }: FrozenConfig, { env, trust }: RerunOptions & Pick
   if (missing) throw new BadInput(`The episode's verifier ran with the variable ${missing}. Set it.`);
 }
 
-class Bench {
+class Rerunner {
   private readonly plan;
 
   constructor(
@@ -53,7 +53,7 @@ class Bench {
   }
 
   /** Without `baseline`, `record` is the baseline's. */
-  async judge(record: VerifierRecord, baseline?: VerifierRecord, incumbent?: VerifierRecord): Promise<Finding> {
+  async judge(record: VerifierRecord, baseline?: VerifierRecord, incumbent?: VerifierRecord): Promise<RerunResult> {
     const { host, frozen, plan, signal } = this;
     const refusal = baseline && (await inspectTree(host, frozen, record.tree));
     if (refusal) return { outcome: 'contradicted', detail: refusal.summary };
@@ -85,7 +85,7 @@ class Bench {
     record: VerifierRecord,
     incumbent: VerifierRecord,
     baseline?: VerifierRecord,
-  ): Promise<Finding> {
+  ): Promise<RerunResult> {
     const { objective = { direction: 'maximize' }, noise } = this.plan;
     const race = (candidate: VerifierRecord, other: VerifierRecord) =>
       measureAgainst(
@@ -125,12 +125,12 @@ export async function rerun(
   const host = await openHost({ home, env, store });
   try {
     await host.workspaces.prepare(frozen, signal);
-    const bench = new Bench(host, frozen, signal);
-    const reruns: Rerun[] = [{ commit: frozen.base.commit, ...(await bench.judge(baseline)) }];
+    const rerunner = new Rerunner(host, frozen, signal);
+    const reruns: Rerun[] = [{ commit: frozen.base.commit, ...(await rerunner.judge(baseline)) }];
     for (const { commit, record, before } of commits.filter(({ cause }) => cause === 'promotion')) {
       const latest = before ? await blobs.getJson<VerifierRecord>(before) : baseline;
       const incumbent = latest.status === 'passed' ? latest : undefined;
-      reruns.push({ commit, ...(await bench.judge(await blobs.getJson(record), baseline, incumbent)) });
+      reruns.push({ commit, ...(await rerunner.judge(await blobs.getJson(record), baseline, incumbent)) });
     }
     return reruns;
   } finally {

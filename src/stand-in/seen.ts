@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Usage } from '../domain/budget/money.js';
+import { parseWorkflowId } from '../domain/common/ids.js';
 import { type Body, blocksOf, render, textsOf } from './body.js';
 
 /** One request, as a script sees it. All of it comes from the request itself, so a repeated call looks the same. */
@@ -36,8 +37,7 @@ export function see(request: Pick<Seen, 'body' | 'bytes' | 'headers' | 'signal'>
   const { body, headers } = request;
   const header = (name: string) => decodeURI(String(headers[name] ?? ''));
   const role = header('x-pawl-role');
-  const [, episode = '', round = '0', agent] =
-    /^([^/]*)(?:\/round-(\d+))?(?:\/(.+))?$/.exec(header('x-pawl-agent')) ?? [];
+  const { episode, round, name } = parseWorkflowId(header('x-pawl-agent'));
   const system = textsOf(body.system).join('\n');
   const latest = body.messages
     .slice(body.messages.findLastIndex((turn) => turn.role === 'assistant') + 1)
@@ -45,8 +45,8 @@ export function see(request: Pick<Seen, 'body' | 'bytes' | 'headers' | 'signal'>
   return {
     ...request,
     episode,
-    round: Number(round),
-    agent: agent ?? role,
+    round,
+    agent: name || role,
     role,
     step: body.messages.filter((turn) => turn.role === 'assistant').length,
     system,

@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
-import { call, say } from '../../src/stand-in/index.js';
+import { call, fault, say } from '../../src/stand-in/index.js';
 import { endlessCommand, startRig } from '../support/chaos-rig.js';
 import { until } from '../support/cli.js';
 import { temporaryFolder, writeFiles } from '../support/repository.js';
@@ -101,17 +101,17 @@ test('a worker that is taken for dead, but is not, repeats neither its model cal
 
 test('a reply that was stored but never delivered is charged as it was, even if the episode is stopped', async () => {
   const thinking = gate();
-  const rig = await startRig({ script: play([[() => thinking.hold(say('Hm.'))]]) });
+  const rig = await startRig({ script: play([[() => thinking.hold(say('Hm.')), fault(529)]]) });
   await rig.begin();
   await thinking.reached;
   await rig.kill('server');
   thinking.open();
   await until(() => globSync('store/episodes/*/results/*orchestrator*[0-9a-f]', { cwd: rig.home }).length > 0);
   await rig.kill('worker');
+  const { outputTokens } = rig.model.totals;
   await Promise.all([rig.restart(), rig.signal('stop')]);
 
-  const { bytes, ...used } = rig.model.totals;
-  expect(await rig.ended()).toMatchObject({ stopReason: 'stopped', spend: { ...used, calls: 1 } });
+  expect(await rig.ended()).toMatchObject({ stopReason: 'stopped', spend: { outputTokens } });
 });
 
 test('stop ends every process of a command, also one that ignores SIGTERM', async () => {

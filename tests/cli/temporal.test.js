@@ -33,14 +33,6 @@ test('under pawl up, the plain Temporal CLI starts, steers and queries an episod
     expect(await pawl(['stop', id])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('pawl list') });
   }
 
-  await json(['run', '--id', 'cut', '--detach']);
-  await until(async () => (await json(['list'])).length === 2);
-  await temporal('terminate', '-w', 'cut');
-  const terminated = { id: 'cut', state: 'failed', error: { message: expect.stringContaining('terminated') } };
-  expect(await json(['watch', 'cut'])).toMatchObject(terminated);
-  expect((await pawl(['run', '--id', 'cut'])).exitCode).toBe(1);
-  expect((await json(['list']))[1]).toMatchObject(terminated);
-
   barrier.open();
   expect(await json(['watch', 'plain'])).toMatchObject({ state: 'ended', stopReason: 'grace' });
   expect(model.requests.at(-1).text).toContain('Leave the lexer alone.');

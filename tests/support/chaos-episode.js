@@ -25,7 +25,12 @@ function reply({ role, round, step, opening }) {
 }
 
 /** What the user does while the first builder of a round waits for its first reply. */
-function steer(signal, round, rounds) {
+function steer({ signal, untilSignalled }, round, rounds) {
+  // A message that reached the round only after the review would have the winner reviewed twice.
+  const tell = async (text) => {
+    await signal('intervene', text);
+    await untilSignalled(`round-${round}`, text);
+  };
   const pause = async () => {
     await signal('pause');
     await sleep(300);
@@ -34,12 +39,12 @@ function steer(signal, round, rounds) {
   return Promise.all([
     round === 1 && signal('extend', { rounds: 1 }),
     round % 2 === 0 && pause(),
-    round < rounds && round + 1 !== REJECTING_ROUND && signal('intervene', `Mind round ${round}.`),
+    round < rounds && round + 1 !== REJECTING_ROUND && tell(`Mind round ${round}.`),
   ]);
 }
 
 /** An episode whose outcome follows from its script alone, however long each step takes. */
-export function scriptedEpisode(rounds, signal) {
+export function scriptedEpisode(rounds, rig) {
   const sent = new Map();
   const onlyOnce = (key, send) => sent.get(key) ?? sent.set(key, send()).get(key);
   const heard = new Map();
@@ -53,10 +58,10 @@ export function scriptedEpisode(rounds, signal) {
     async script(seen) {
       const { agent, role, round, step } = seen;
       if (awaitsRejection(seen)) {
-        await onlyOnce('reject', () => signal('reject', 'It is not what I meant.'));
+        await onlyOnce('reject', () => rig().signal('reject', 'It is not what I meant.'));
         if (!seen.signal.aborted) await once(seen.signal, 'abort');
       } else if (role === 'orchestrator') heard.set(round, seen.text.split(MESSAGE_HEADING).slice(1));
-      if (agent === 'builder-1' && step === 0) await onlyOnce(round, () => steer(signal, round, rounds));
+      if (agent === 'builder-1' && step === 0) await onlyOnce(round, () => steer(rig(), round, rounds));
       return { ...reply(seen), usage: REPLY_USAGE, latencyMs: 100 };
     },
     /** The user's messages as they reached the orchestrator. */

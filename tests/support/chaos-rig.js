@@ -13,6 +13,7 @@ import { clientFor, isOutage } from '../../src/runtime/client/client.js';
 import { startServer } from '../../src/runtime/server/server.js';
 import { startStandIn } from '../../src/stand-in/index.js';
 import { newUser, until } from './cli.js';
+import { wasSignalled } from './history.js';
 import { makeRepository } from './repository.js';
 import { SCORED } from './scripts.js';
 
@@ -107,6 +108,8 @@ export async function startRig({ script, files = SCORED.files, spec, home: given
       };
       return throughOutages(() => client.workflowService.signalWorkflowExecution(request));
     },
+
+    untilSignalled: (child, text) => until(() => throughOutages(() => wasSignalled(client, `${id}/${child}`, text))),
 
     until: (check) =>
       until(async () => {

@@ -96,7 +96,7 @@ async function killUntil(ending, rig, calls, { seed, mayKill, maxGap }) {
  * `mayKill` says so, with up to `maxGap` undisturbed model calls between two kills.
  */
 export async function runEpisode({ rounds, seed, mayKill, maxGap = 0 }) {
-  const episode = scriptedEpisode(rounds, (...args) => rig.signal(...args));
+  const episode = scriptedEpisode(rounds, () => rig);
   const calls = new CallLog((entry) => hasStoredReply(rig, entry));
   const script = (seen) => {
     if (episode.awaitsRejection(seen)) {
@@ -139,5 +139,6 @@ export function expectUnharmed(run, undisturbed) {
   expect.soft(run.repeats, seed).toBeLessThanOrEqual(run.inFlight);
   // An attempt that died before it reached the API is charged too, since nobody can tell.
   expect.soft(run.spend.calls, seed).toBeLessThanOrEqual(run.calls + WIDTH * run.kills.length);
-  expect.soft(run.spend.usd, seed).toBeGreaterThanOrEqual(undisturbed.spend.usd);
+  // The call that the rejection cancels is charged by its size, which varies by a few words.
+  expect.soft(run.spend.usd, seed).toBeGreaterThanOrEqual(undisturbed.spend.usd * 0.98);
 }

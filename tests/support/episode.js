@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdtemp, readFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { TerminatedFailure } from '@temporalio/client';
 import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { openHost } from '../../src/activities/host.js';
@@ -14,6 +15,18 @@ import { clearedEnv } from './programs.js';
 import { makeRepository } from './repository.js';
 import { SCORED } from './scripts.js';
 import { bundleWorkflows, startTestServer } from './server.js';
+
+/** Follows an episode into the runs that replace its run. */
+async function resultOf(handle) {
+  for (;;) {
+    try {
+      return await handle.result();
+    } catch (error) {
+      if (!(error.cause instanceof TerminatedFailure) || (await handle.describe()).status.name === 'TERMINATED')
+        throw error;
+    }
+  }
+}
 
 /**
  * A real server, worker, sandbox and model stand-in for one test file. Its tests start episodes on them:
@@ -47,7 +60,7 @@ export function useEpisodes({ env = {}, standIn: standInOptions } = {}) {
         status,
         /** The final status. It also checks that no request broke the API's rules and that the script never threw. */
         async ended() {
-          const result = await handle.result();
+          const result = await resultOf(handle);
           expect(world.standIn.rejections.splice(0)).toEqual([]);
           return result;
         },
@@ -59,9 +72,13 @@ export function useEpisodes({ env = {}, standIn: standInOptions } = {}) {
           ),
         until: (check) =>
           until(async () => {
-            const now = await status();
-            return check(now) && now;
+            // A run that is being replaced answers no query.
+            const now = await status().catch(() => undefined);
+            return now && check(now) && now;
           }),
+        /** The workflow of one of its rounds, agents or verifications, such as `round-1/builder-2`. */
+        child: (path) => world.client.workflow.getHandle(`${id}/${path}`),
+        restore: () => launch({ restore: {} }),
         extend: (extend) => launch({ extend }),
         asked: (agent, round) =>
           requests.filter(
@@ -80,13 +97,16 @@ export function useEpisodes({ env = {}, standIn: standInOptions } = {}) {
       return { ...episode, final: await episode.ended() };
     },
 
-    /** As after SIGTERM and a new start. */
-    async restartWorker(meanwhile) {
-      await world.worker.stop();
+    /** As after SIGTERM and a new start. `options` are the new worker's. */
+    async restartWorker(meanwhile, options) {
+      await world.worker?.stop();
       await meanwhile?.();
+      const { host, server } = world;
       world.worker = await startWorker({
-        host: world.host,
-        connectionOptions: world.server.connectionOptions,
+        host,
+        connectionOptions: server.connectionOptions,
+        isEmbedded: true,
+        ...options,
       });
     },
   };
@@ -103,10 +123,7 @@ export function useEpisodes({ env = {}, standIn: standInOptions } = {}) {
     world.client = world.server.client;
     const hostEnv = clearedEnv({ ...world.standIn.env, PAWL_LOCK_DIR: join(world.home, 'lock'), ...env });
     world.host = await openHost({ home: world.home, env: hostEnv });
-    world.worker = await startWorker({
-      host: world.host,
-      connectionOptions: world.server.connectionOptions,
-    });
+    await world.restartWorker();
   });
 
   afterAll(async () => {

@@ -68,3 +68,11 @@ export function gate() {
     },
   };
 }
+
+/** A reply that never comes. */
+export const never = () => new Promise(() => {});
+
+/** A builder that runs its brief and, if `stalls` picks it, then waits for ever for its next reply. */
+export const stallingAfterBrief = (stalls) => (seen) => (seen.step > 0 && stalls(seen) ? never() : runBrief(seen));
+
+export const fatesOf = ({ versions }) => Object.fromEntries(versions.map(({ id, fate }) => [id, fate]));

@@ -11,12 +11,12 @@ import type { CallResult, Stop } from '../../platform/model/index.js';
 import { mask } from '../../platform/sandbox/index.js';
 import { routeCalls } from '../../tools/index.js';
 import { type Host, secretsFor } from '../host.js';
-import { portionBytes } from '../shared/briefing.js';
+import { portionBytes } from '../shared/attachments.js';
 import { type Results, resultKey } from '../shared/results.js';
 
 const MAX_REPORT_BYTES = 16_000;
 
-export interface Question {
+export interface ModelQuestion {
   frozen: BlobHash;
   agent: string;
   role: string;
@@ -32,7 +32,7 @@ export interface Question {
   recover?: 'look' | 'wait';
 }
 
-export interface Reply {
+export interface ModelReply {
   kind: 'reply';
   usage: Usage;
   head: BlobHash;
@@ -43,24 +43,24 @@ export interface Reply {
   gist?: string;
 }
 
-export type Answer = Reply | Exclude<CallResult, { kind: 'reply' }> | { kind: 'lost' };
+export type ModelAnswer = ModelReply | Exclude<CallResult, { kind: 'reply' }> | { kind: 'lost' };
 
 /** A model can decode a secret that a command printed encoded. Thinking stays as it is, since it is signed. */
-function withoutSecrets(outcome: CallResult, secrets: string[]): CallResult {
-  if (outcome.kind !== 'reply' || secrets.length === 0) return outcome;
+function withoutSecrets(result: CallResult, secrets: string[]): CallResult {
+  if (result.kind !== 'reply' || secrets.length === 0) return result;
   const masked = <T>(value: T): T =>
     JSON.parse(JSON.stringify(value), (_, part) => (typeof part === 'string' ? mask(part, secrets) : part));
-  const content = outcome.content.map((block) => {
+  const content = result.content.map((block) => {
     if (block.type === 'text') return { ...block, text: masked(block.text) };
     return block.type === 'tool_use' ? { ...block, input: masked(block.input) } : block;
   });
-  return { ...outcome, content };
+  return { ...result, content };
 }
 
 async function ask(
   host: Host,
   frozen: FrozenConfig,
-  question: Question,
+  question: ModelQuestion,
   user: Turn['user'],
   signal: AbortSignal,
 ): Promise<CallResult> {
@@ -87,7 +87,7 @@ function verdictOf(calls: ToolCall[]): string {
 export function modelActivities(host: Host, results: Results) {
   return {
     /** One attempt: the workflow retries, so that history shows each. A reply that was stored is never asked for again. */
-    async callModel(question: Question): Promise<Answer> {
+    async callModel(question: ModelQuestion): Promise<ModelAnswer> {
       const { recover, maxTokens: _, ...identity } = question;
       const frozen = await readFrozen(host.blobs, question.frozen);
       const role = frozen.roles[question.role] as Role;
@@ -95,12 +95,12 @@ export function modelActivities(host: Host, results: Results) {
       const user = await userContent(host.blobs, question.results, notes);
       const key = resultKey(question.agent, question.step, identity);
       const call = async (signal: AbortSignal) => (recover ? undefined : ask(host, frozen, question, user, signal));
-      const outcome = await (recover === 'look'
+      const result = await (recover === 'look'
         ? results.find<CallResult>(key)
-        : results.once(key, call, (result) => result?.kind === 'reply'));
-      if (outcome?.kind !== 'reply') return outcome ?? { kind: 'lost' };
+        : results.once(key, call, (kept) => kept?.kind === 'reply'));
+      if (result?.kind !== 'reply') return result ?? { kind: 'lost' };
 
-      const { content, stop, usage } = outcome;
+      const { content, stop, usage } = result;
       const turn: Turn = { previous: question.head, afresh: question.afresh || undefined, user, assistant: content };
       const calls = routeCalls(
         role,

@@ -1,6 +1,7 @@
 import { readFrozen } from '../../archive/documents.js';
 import { storeText, type Turn, toPassage } from '../../archive/transcript.js';
 import type { BlobHash, TreeHash } from '../../domain/common/hashes.js';
+import { referenceTo } from '../../domain/common/ids.js';
 import { clipMiddle } from '../../domain/common/text.js';
 import type { State } from '../../domain/memory/state.js';
 import type { Additions, ToolResult, Unarchived } from '../../domain/search/calls.js';
@@ -12,7 +13,7 @@ import { resolveCall, type ToolUse } from '../../tools/index.js';
 import { mcpClient } from '../../tools/mcp.js';
 import { type MemoryToolContext, Mistake, type ToolContext, type ToolOutput } from '../../tools/tool.js';
 import { type Host, secretsFor } from '../host.js';
-import { portionBytes } from '../shared/briefing.js';
+import { portionBytes } from '../shared/attachments.js';
 import { MemoryReader } from '../shared/memory-reader.js';
 import { type Results, resultKey } from '../shared/results.js';
 import { withDiskRoom } from '../shared/wrap.js';
@@ -46,7 +47,7 @@ export interface MemoryCall extends CallAddress {
   unarchived: Unarchived;
 }
 
-export interface Answered extends Partial<Additions> {
+export interface ToolAnswer extends Partial<Additions> {
   result: ToolResult;
   /** Equal for equal results. */
   fingerprint: string;
@@ -83,7 +84,7 @@ export function toolActivities(host: Host, results: Results) {
     callId: string,
     output: ToolOutput,
     { maxOutputBytes }: ToolContext,
-  ): Promise<Answered> {
+  ): Promise<ToolAnswer> {
     const { text, isError, ...additions } = output;
     // Control characters take six bytes each in a request, so a tool's own limit is not the last word.
     const shown = clipMiddle(mask(text, secretsFor(host, frozen)), maxOutputBytes * 1.5);
@@ -93,7 +94,7 @@ export function toolActivities(host: Host, results: Results) {
 
   return {
     /** Safe to retry: starts from the checkpoint in its input. */
-    async useCopy(call: CopyCall): Promise<Answered & { tree: TreeHash; host: string }> {
+    async useCopy(call: CopyCall): Promise<ToolAnswer & { tree: TreeHash; host: string }> {
       const { host: formerHost, ...identity } = call;
       return results.once(resultKey(call.agent, call.step, identity), async (signal) => {
         const { frozen, tool, input, context } = await open(call, signal);
@@ -114,14 +115,14 @@ export function toolActivities(host: Host, results: Results) {
       });
     },
 
-    useMemory(call: MemoryCall): Promise<Answered> {
+    useMemory(call: MemoryCall): Promise<ToolAnswer> {
       return results.once(resultKey(call.agent, call.step, call), async (signal) => {
         const { frozen, tool, input, context } = await open(call, signal);
         if (tool.place !== 'memory') throw new Error('This call does not work on the archive.');
         const state = await host.blobs.getJson<State>(call.state);
         const reader = new MemoryReader(host, frozen, state, call.unarchived);
         const memory: MemoryToolContext = {
-          agent: `r${state.round + 1}/${call.agent.split('/').slice(2).join('/')}`,
+          agent: referenceTo(call.agent),
           role: call.role,
           notes: reader.notes,
           ...context,

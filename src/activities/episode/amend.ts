@@ -5,16 +5,16 @@ import { fileLosers, promote, restore } from '../../domain/memory/distil.js';
 import { CAPS, type State, type StateSummary } from '../../domain/memory/state.js';
 import type { FrozenConfig } from '../../domain/spec/config.js';
 import { planVerifier } from '../../domain/spec/summarize.js';
+import { asRejected, fateAlone } from '../../domain/verification/fate.js';
 import { applyGrade } from '../../domain/verification/grading.js';
-import { beats } from '../../domain/verification/retention.js';
 import type { Host } from '../host.js';
-import { findVerified } from '../shared/memory-reader.js';
-import { archiveRound, rememberVersion } from './archive.js';
+import { findVerified } from '../shared/versions.js';
+import { rememberVersion, writeRound } from './archive.js';
 import { Commits } from './commits.js';
 
 interface Amended {
   state: State;
-  /** Versions whose findings have changed. */
+  /** Versions whose records have changed. */
   versions: Version[];
   added: Pick<RoundArchive, 'changes' | 'messages'>;
 }
@@ -28,12 +28,6 @@ async function reject(
   reason: string,
 ): Promise<Amended> {
   const rejected = before.incumbent && (await findVerified(host, frozen.id, before.incumbent.record.tree));
-  const summary = `The user rejected it: ${reason}`;
-  const failed = ({ record, ...version }: Version): Version => ({
-    ...version,
-    fate: 'failed',
-    record: { ...record, status: 'failed', evidence: { ...record.evidence, summary } },
-  });
   const restored = restore(before, reason, await commits.rejection(before, reason));
   const message = { number: 0, text: `I rejected ${before.incumbent?.candidate}, and it was undone. ${reason}` };
   return {
@@ -43,7 +37,7 @@ async function reject(
       messages: [...before.messages, message].slice(-CAPS.messages),
       messageCount: before.messageCount + 1,
     },
-    versions: rejected ? [failed(rejected)] : [],
+    versions: rejected ? [asRejected(rejected, reason)] : [],
     added: { changes: [{ cause: 'rejection', incumbent: restored.incumbent, reason }], messages: [message] },
   };
 }
@@ -53,12 +47,8 @@ async function grade(frozen: FrozenConfig, before: State, commits: Commits, give
   if (!waiting) return { state: before, versions: [], added: { changes: [], messages: [] } };
   const plan = planVerifier('verifier', frozen.verifier, frozen.spec);
   const record = applyGrade(plan, waiting.version.record, given);
-  const wins = beats(record, before.incumbent?.record, plan.objective);
-  const version: Version = {
-    ...waiting.version,
-    record,
-    fate: wins ? 'promoted' : given.passed ? 'not-better' : 'failed',
-  };
+  const version = { ...waiting.version, record, fate: fateAlone(record, before.incumbent?.record, plan) };
+  const wins = version.fate === 'promoted';
   const rest = { ...before, awaiting: before.awaiting.filter((each) => each !== waiting) };
   const state = wins
     ? promote(rest, version, await commits.promotion(rest, version))
@@ -74,12 +64,12 @@ async function grade(frozen: FrozenConfig, before: State, commits: Commits, give
 export async function amend(
   host: Host,
   frozen: FrozenConfig,
-  standing: StateSummary,
+  summary: StateSummary,
   amendment: Amendment,
-  timeMs: number,
 ): Promise<StateSummary> {
-  const before = await host.blobs.getJson<State>(standing.state);
-  const last = await host.blobs.getJson<RoundArchive>(standing.archive);
+  const { timeMs } = amendment;
+  const before = await host.blobs.getJson<State>(summary.state);
+  const last = await host.blobs.getJson<RoundArchive>(summary.archive);
   const commits = new Commits(host, frozen, timeMs);
   const { state, versions, added } =
     amendment.kind === 'reject'
@@ -91,5 +81,5 @@ export async function amend(
     changes: [...last.changes, ...added.changes],
     messages: [...last.messages, ...added.messages],
   };
-  return archiveRound(host, frozen, { account, state, timeMs });
+  return writeRound(host, frozen, { account, state, timeMs });
 }

@@ -3,6 +3,7 @@ import type { RoundArchive, Version } from '../../domain/memory/archive.js';
 import { renderState } from '../../domain/memory/context.js';
 import { type State, type StateSummary, summarizeState } from '../../domain/memory/state.js';
 import { FORMAT, type FrozenConfig } from '../../domain/spec/config.js';
+import { bindsTree } from '../../domain/verification/fate.js';
 import { keys } from '../../platform/store/keys.js';
 import { putJson } from '../../platform/store/store.js';
 import type { Host } from '../host.js';
@@ -32,9 +33,10 @@ export const EMPTY_ROUND: RoundAccount = {
 const pretty = (value: object) => `${JSON.stringify(value, null, 2)}\n`;
 const flat = (id: string) => id.replaceAll('/', '-');
 
-/** Notes what was found on a tree, so that a repeat is answered at no cost and a verdict binds it for good. */
-export function rememberVersion(host: Host, { id }: FrozenConfig, version: Version): Promise<void> {
-  return putJson(host.store, keys.verified(id, version.tree), {
+/** Notes what was found on a tree, so that a repeat is answered at no cost and a veto binds it for good. */
+export async function rememberVersion(host: Host, { id }: FrozenConfig, version: Version): Promise<void> {
+  if (version.fate === 'repeat' || !bindsTree(version)) return;
+  await putJson(host.store, keys.verified(id, version.tree), {
     ...version,
     id: version.repeats ?? version.id,
     repeats: undefined,
@@ -45,7 +47,7 @@ export function rememberVersion(host: Host, { id }: FrozenConfig, version: Versi
  * Stores a round and the state after it: by hash for the workflow, as readable files for people, and in one git
  * commit with the code, so that the two cannot diverge. Safe to retry: it writes the same again.
  */
-export async function archiveRound(
+export async function writeRound(
   host: Host,
   frozen: FrozenConfig,
   { account, state, timeMs }: { account: RoundAccount; state: State; timeMs: number },

@@ -1,4 +1,4 @@
-import type { Origin } from '../../archive/documents.js';
+import type { Origin } from '../../archive/checkpoint.js';
 import type { Spend } from '../../domain/budget/money.js';
 import { BadInput } from '../../domain/common/errors.js';
 import type { BlobHash } from '../../domain/common/hashes.js';
@@ -9,12 +9,13 @@ import { initialState } from '../../domain/memory/distil.js';
 import type { StateSummary } from '../../domain/memory/state.js';
 import type { FrozenConfig } from '../../domain/spec/config.js';
 import { planVerifier } from '../../domain/spec/summarize.js';
+import { fateAlone } from '../../domain/verification/fate.js';
 import type { VerifierRecord } from '../../domain/verification/record.js';
 import { accepts } from '../../domain/verification/retention.js';
 import { keys } from '../../platform/store/keys.js';
 import { putJson } from '../../platform/store/store.js';
 import type { Host } from '../host.js';
-import { archiveRound, EMPTY_ROUND, rememberVersion } from './archive.js';
+import { EMPTY_ROUND, rememberVersion, writeRound } from './archive.js';
 
 export interface Beginning {
   frozen: BlobHash;
@@ -45,7 +46,8 @@ export async function begin(host: Host, frozen: FrozenConfig, beginning: Beginni
   const { spec, base } = frozen;
   await refuseIfBroken(host, 'verifier', baseline);
   await refuseIfBroken(host, 'final check', beginning.finalCheck);
-  const { objective } = planVerifier('verifier', frozen.verifier, spec);
+  const plan = planVerifier('verifier', frozen.verifier, spec);
+  const { objective } = plan;
   if (!spec.budget.locked && accepts(baseline, objective, spec.assurance)) {
     const fix = objective
       ? 'Set a harder `target`'
@@ -64,7 +66,7 @@ export async function begin(host: Host, frozen: FrozenConfig, beginning: Beginni
     builder: '',
     approach: 'The base commit',
     record: baseline,
-    fate: state.incumbent ? 'promoted' : 'failed',
+    fate: fateAlone(baseline, undefined, plan),
   };
   await putJson(host.store, keys.origin(frozen.id), {
     runId: beginning.runId,
@@ -83,5 +85,5 @@ export async function begin(host: Host, frozen: FrozenConfig, beginning: Beginni
     learned: state.rules,
     messages: frozen.inherited.messages,
   };
-  return archiveRound(host, frozen, { account, state, timeMs });
+  return writeRound(host, frozen, { account, state, timeMs });
 }

@@ -1,24 +1,25 @@
-import picomatch from 'picomatch';
 import { quote } from 'shell-quote';
 import { passingCases } from '../../archive/cases.js';
-import type { RoundArchive, Version } from '../../domain/memory/archive.js';
-import { carriedAfter, distil, type Facts, promote, type RoundWork } from '../../domain/memory/distil.js';
+import type { Version } from '../../domain/memory/archive.js';
+import { carriedAfter, type DistilFacts, distil, type FinishedRound, promote } from '../../domain/memory/distil.js';
 import type { Awaiting, State, StateSummary } from '../../domain/memory/state.js';
 import type { FrozenConfig } from '../../domain/spec/config.js';
+import { traitsOf } from '../../domain/spec/stages/index.js';
 import { planVerifier } from '../../domain/spec/summarize.js';
+import { filterPaths, globMatcher } from '../../platform/system/globs.js';
+import { TooSlow } from '../../platform/system/time-limit.js';
 import type { Host } from '../host.js';
-import { archiveRound, EMPTY_ROUND, rememberVersion } from './archive.js';
+import { EMPTY_ROUND, rememberVersion, writeRound } from './archive.js';
 import { Commits } from './commits.js';
 
 const MAX_SOLVES = 10;
 
-export interface Closing extends Pick<RoundArchive, 'grace' | 'usedMs' | 'spend' | 'context'> {
-  /** The winner, if there is one, has the fate `promoted`. */
-  work: RoundWork;
-  timeMs: number;
-}
-
-async function pathsIn(host: Host, frozen: FrozenConfig, state: State, work: RoundWork): Promise<Facts['exists']> {
+async function pathsIn(
+  host: Host,
+  frozen: FrozenConfig,
+  state: State,
+  work: FinishedRound,
+): Promise<DistilFacts['exists']> {
   const rules = [...state.rules, ...work.lessons, ...(work.conclusion.rules ?? [])];
   const trees = [state.incumbent?.record.tree ?? frozen.base.tree, ...(state.carried ? [state.carried.tree] : [])];
   const repository = await host.workspaces.repository(frozen);
@@ -28,12 +29,17 @@ async function pathsIn(host: Host, frozen: FrozenConfig, state: State, work: Rou
   const files = listings.flat().map(({ path }) => path);
   return (written) => {
     const path = written.replace(/^\.\/|\/$|:\d+$/g, '') || '.';
-    const matches = picomatch([path, `${path}/**`], { dot: true });
-    return path === '.' || files.includes(path) || files.some((file) => matches(file));
+    try {
+      return path === '.' || files.includes(path) || filterPaths(files, globMatcher([path, `${path}/**`])).length > 0;
+    } catch (error) {
+      // A model wrote it. A rule with such a path is retired, so that it costs no more time.
+      if (error instanceof TooSlow) return false;
+      throw error;
+    }
   };
 }
 
-async function solvedCases(host: Host, state: State, versions: Version[]): Promise<Facts['solves']> {
+async function solvedCases(host: Host, state: State, versions: Version[]): Promise<DistilFacts['solves']> {
   const passing = new Set(await passingCases(host.blobs, state.incumbent?.record));
   const beyond = (names: string[]) => names.filter((name) => !passing.has(name)).slice(0, MAX_SOLVES);
   const fresh = versions.map(async ({ id, record }) => [id, beyond(await passingCases(host.blobs, record))] as const);
@@ -52,7 +58,7 @@ async function putUpForGrading(
 ): Promise<Awaiting> {
   const commit = await commits.forGrading(state, version);
   const { gitDir } = await host.workspaces.repository(frozen);
-  const ask = frozen.verifier.stages.find((stage) => stage.kind === 'human')?.ask ?? '';
+  const ask = frozen.verifier.stages.map(traitsOf).find(({ judge }) => judge === 'person')?.question?.text ?? '';
   const show = quote(['git', '--git-dir', gitDir, 'show', commit]);
   return { version, grade: { candidate: version.id, ask, commit, show, score: version.record.score } };
 }
@@ -62,10 +68,10 @@ export async function closeRound(
   host: Host,
   frozen: FrozenConfig,
   before: State,
-  closing: Closing,
+  work: FinishedRound,
 ): Promise<StateSummary> {
-  const { work, timeMs, ...account } = closing;
-  const { round, conclusion, versions } = work;
+  const { conclusion, lessons: _, timeMs, ...account } = work;
+  const { round, versions } = work;
   const commits = new Commits(host, frozen, timeMs);
   const winner = versions.find(({ fate }) => fate === 'promoted');
 
@@ -77,20 +83,15 @@ export async function closeRound(
     pathsIn(host, frozen, carrying, work),
     solvedCases(host, carrying, versions),
     Promise.all(ungraded.map((version) => putUpForGrading(host, frozen, carrying, commits, version))),
-    Promise.all(
-      versions
-        .filter(({ fate }) => fate !== 'repeat' && fate !== 'unfinished')
-        .map((version) => rememberVersion(host, frozen, version)),
-    ),
+    Promise.all(versions.map((version) => rememberVersion(host, frozen, version))),
   ]);
   const { objective } = planVerifier('verifier', frozen.verifier, frozen.spec);
   const { state, learned, retired } = distil(carrying, work, { exists, solves, awaiting }, objective);
 
   const { summary, hypotheses = [], failures = [], next = [] } = conclusion;
-  const { agents, notes, messages, durationMs } = work;
   const changes = winner ? [{ cause: 'promotion' as const, incumbent: state.incumbent }] : [];
-  const told = { round, summary, hypotheses, failures, next, agents, versions, notes, messages, durationMs };
-  return archiveRound(host, frozen, {
+  const told = { summary, hypotheses, failures, next };
+  return writeRound(host, frozen, {
     account: { ...EMPTY_ROUND, ...account, ...told, changes, learned, retired },
     state,
     timeMs,

@@ -1,5 +1,6 @@
 import { withoutReferences } from '../../delivery/references.js';
 import type { CommitHash } from '../../domain/common/hashes.js';
+import { parseReference } from '../../domain/common/ids.js';
 import { formatScore, oneLine } from '../../domain/common/text.js';
 import type { Version } from '../../domain/memory/archive.js';
 import { describeStatus } from '../../domain/memory/describe.js';
@@ -24,7 +25,7 @@ export class Commits {
     const { stages, objective } = planVerifier('verifier', this.frozen.verifier, this.frozen.spec);
     const { comparison } = record.evidence;
     return this.commit(state, record, 'Pawl-Record', [
-      `Round ${state.round}: ${withoutReferences(id.split('/')[1] ?? id)}, ${brief(before)} -> ${brief(record)}`,
+      `Round ${state.round}: ${withoutReferences(parseReference(id).name)}, ${brief(before)} -> ${brief(record)}`,
       '',
       withoutReferences(`The brief: ${approach}`),
       ...(account ? [withoutReferences(`The builder says: ${account}`)] : []),

@@ -7,6 +7,7 @@ import { clip, fence, oneLine } from '../../domain/common/text.js';
 import { canBeDispatched } from '../../domain/search/open-round.js';
 import { type FrozenConfig, PHASES, type Role, type WorkspaceConfig } from '../../domain/spec/config.js';
 import { modelChoiceSchema, type Spec } from '../../domain/spec/spec.js';
+import { traitsOf } from '../../domain/spec/stages/index.js';
 import { packagePath } from '../../paths.js';
 import { defaultModel } from '../../platform/model/index.js';
 import { definitionOf, TOOLS_BY_PHASE } from '../../tools/index.js';
@@ -76,7 +77,7 @@ function roleNames(spec: Spec): string[] {
   ];
   const stray = named.find((name) => !names.includes(name));
   if (stray) throw new BadInput(`The spec names a role ${stray}, but the roles are: ${names.join(', ')}.`);
-  const graded = [...spec.verifier, ...(spec.finalCheck ?? [])].some(({ kind }) => kind === 'review');
+  const graded = [...spec.verifier, ...(spec.finalCheck ?? [])].some((stage) => traitsOf(stage).judge === 'graders');
   return names.filter((name) => graded || name !== 'grader');
 }
 

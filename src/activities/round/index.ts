@@ -11,30 +11,31 @@ import type { Passage, StoredText } from '../../domain/search/passage.js';
 import type { VerifierRecord } from '../../domain/verification/record.js';
 import { keys } from '../../platform/store/keys.js';
 import type { Host } from '../host.js';
-import { Briefing, type Parent } from '../shared/briefing.js';
+import { Briefing, type Parent } from './briefing.js';
 
 /** The episode as a round found it. */
-interface Ground {
+interface AtRoundStart {
   frozen: BlobHash;
   state: BlobHash;
 }
 
 export function roundActivities(host: Host) {
-  const read = (ground: Ground) =>
-    Promise.all([readFrozen(host.blobs, ground.frozen), host.blobs.getJson<State>(ground.state)]);
+  const read = (input: AtRoundStart) =>
+    Promise.all([readFrozen(host.blobs, input.frozen), host.blobs.getJson<State>(input.state)]);
 
   return {
     /** The orchestrator's first message. */
-    async buildContext(input: Ground & { grace: boolean; budget: string }): Promise<StoredText> {
+    async buildContext(input: AtRoundStart & { grace: boolean; budget: string }): Promise<StoredText> {
       const [frozen, state] = await read(input);
-      // The round before is archived, so nothing will retry its calls.
-      await host.store.remove(keys.results(frozen.id));
+      // The round before is archived, so nothing will retry its calls or look for its progress.
+      const spent = [keys.results(frozen.id), `${keys.progress(frozen.id)}/${state.round}`];
+      await Promise.all(spent.map((folder) => host.store.remove(folder)));
       const now = `## This is round ${state.round + 1}\n${input.budget}${input.grace ? `\n${frozen.briefs.grace}` : ''}`;
       return storeText(host.blobs, `${renderState(state, frozen)}\n\n${now}`);
     },
 
     async briefAgent(
-      input: Ground & { unarchived: Unarchived; dispatch: Dispatch; local?: Version },
+      input: AtRoundStart & { unarchived: Unarchived; dispatch: Dispatch; local?: Version },
     ): Promise<{ opening: Passage; parent: Parent } | { mistake: string }> {
       const brief = await new Briefing(host, ...(await read(input)), input.unarchived).forDispatch(
         input.dispatch,
@@ -43,10 +44,12 @@ export function roundActivities(host: Host) {
       return 'mistake' in brief ? brief : { opening: await toPassage(host.blobs, brief.text), parent: brief.parent };
     },
 
-    async briefReviewer(input: Ground & { unarchived: Unarchived; record: VerifierRecord }): Promise<Passage> {
+    async briefReviewer(
+      input: AtRoundStart & { unarchived: Unarchived; record: VerifierRecord; rejected?: string },
+    ): Promise<Passage> {
       return toPassage(
         host.blobs,
-        await new Briefing(host, ...(await read(input)), input.unarchived).forVeto(input.record),
+        await new Briefing(host, ...(await read(input)), input.unarchived).forVeto(input.record, input.rejected),
       );
     },
 

@@ -1,5 +1,4 @@
-import { eachRound, readRound } from '../../archive/documents.js';
-import type { TreeHash } from '../../domain/common/hashes.js';
+import { eachRound } from '../../archive/documents.js';
 import { oneLine } from '../../domain/common/text.js';
 import type { Note, RoundArchive, Version } from '../../domain/memory/archive.js';
 import { describeStatus, describeVersion, reasonFor } from '../../domain/memory/describe.js';
@@ -7,9 +6,8 @@ import { describeRule } from '../../domain/memory/rules.js';
 import { appendCapped, type State } from '../../domain/memory/state.js';
 import type { Unarchived } from '../../domain/search/calls.js';
 import type { FrozenConfig } from '../../domain/spec/config.js';
-import { keys } from '../../platform/store/keys.js';
-import { getJson } from '../../platform/store/store.js';
 import type { Host } from '../host.js';
+import { findVersion, roundOf } from './versions.js';
 
 const MAX_DIFF_BYTES = 400_000;
 const MAX_HITS = 25;
@@ -43,11 +41,6 @@ function describeRound(round: RoundArchive): string {
   ].join('\n');
 }
 
-/** The latest finding on a tree: a grade or a rejection may have come after its round. */
-export function findVerified(host: Host, id: string, tree: TreeHash): Promise<Version | undefined> {
-  return getJson<Version>(host.store, keys.verified(id, tree));
-}
-
 /** All that agents may read of their episode's past. It never opens a private log or a final check. */
 export class MemoryReader {
   readonly notes: Note[];
@@ -71,7 +64,7 @@ export class MemoryReader {
         .join('\n');
     }
     if (ref.startsWith('note/')) return this.note(ref.slice('note/'.length));
-    const round = await this.roundOf(ref);
+    const round = await roundOf(this.host, this.frozen.id, ref);
     if (round && !ref.includes('/')) return describeRound(round);
     const report = [...this.unarchived.reports, ...(round?.agents ?? [])].find(({ id }) => id === ref)?.report;
     if (report) return this.host.blobs.getText(report.blob);
@@ -83,10 +76,8 @@ export class MemoryReader {
     return archived ? `${describeVersion(archived)}\nDiff from ${archived.parent}:\n${diff}` : diff;
   }
 
-  async version(id: string): Promise<Version | undefined> {
-    const version = (await this.roundOf(id))?.versions.find((each) => each.id === id);
-    const latest = version && (await findVerified(this.host, this.frozen.id, version.tree));
-    return latest?.id === id ? latest : version;
+  version(id: string): Promise<Version | undefined> {
+    return findVersion(this.host, this.frozen.id, id);
   }
 
   /** Lines that hold all the words, newest first. */
@@ -115,7 +106,7 @@ export class MemoryReader {
     for await (const { round, messages } of this.rounds('oldest first')) {
       lines.push(...messages.map(({ text }) => `(round ${round}) ${text}`));
     }
-    return [...lines, ...this.unarchived.messages.map(({ text }) => `(this round) ${text}`)].join('\n');
+    return [...lines, ...(this.unarchived.messages ?? []).map(({ text }) => `(this round) ${text}`)].join('\n');
   }
 
   private async note(name: string): Promise<string | undefined> {
@@ -127,11 +118,6 @@ export class MemoryReader {
       }
     }
     return note && this.host.blobs.getText(note.text.blob);
-  }
-
-  private async roundOf(ref: string): Promise<RoundArchive | undefined> {
-    const round = /^r(\d{1,9})(?:\/|$)/.exec(ref)?.[1];
-    return round === undefined ? undefined : readRound(this.host.store, this.frozen.id, Number(round));
   }
 
   private rounds(order: 'oldest first' | 'newest first') {

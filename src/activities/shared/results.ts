@@ -1,6 +1,8 @@
 import { addAbortListener } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
+import { unlessDamaged } from '../../archive/checkpoint.js';
+import { parseWorkflowId } from '../../domain/common/ids.js';
 import { hashOf } from '../../platform/store/blobs.js';
 import { keys } from '../../platform/store/keys.js';
 import { getJson, type Store } from '../../platform/store/store.js';
@@ -12,8 +14,19 @@ const POLL_MS = 200;
 
 /** Where a call's result is kept: under its episode, agent and step, and bound to the rest of its input. */
 export function resultKey(agent: string, step: number, input: object): string {
-  const [id = '', ...path] = agent.split('/');
-  return `${keys.results(id)}/${path.join('+')}+${step}+${hashOf(JSON.stringify(input)).slice(-16)}`;
+  const { episode, path } = parseWorkflowId(agent);
+  return `${keys.results(episode)}/${path.replaceAll('/', '+')}+${step}+${hashOf(JSON.stringify(input)).slice(-16)}`;
+}
+
+/** All the results that an episode has in the store, with each agent's in the order of their steps. */
+export async function readResults<T>(store: Store, id: string): Promise<{ agent: string; step: number; result: T }[]> {
+  const results = [];
+  for (const name of await store.list(keys.results(id))) {
+    const parts = name.split('+');
+    const result = await unlessDamaged(getJson<T>(store, `${keys.results(id)}/${name}`));
+    if (result) results.push({ agent: [id, ...parts.slice(0, -2)].join('/'), step: Number(parts.at(-2)), result });
+  }
+  return results.sort((a, b) => a.step - b.step);
 }
 
 /** No retry comes once the workflow has closed, as after `stop`. A server that does not answer may yet send one. */
@@ -58,7 +71,7 @@ export class Results {
   }
 
   private async obtain<T>(key: string, work: () => Promise<T>, keep: (result: T) => boolean): Promise<T> {
-    const stored = await getJson<T>(this.store, key);
+    const stored = await unlessDamaged(getJson<T>(this.store, key));
     if (stored !== undefined) return stored;
     const result = (this.unsaved.get(key) as T | undefined) ?? (await work());
     if (keep(result)) {

@@ -1,25 +1,33 @@
 import { statfs } from 'node:fs/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { BadInput } from '../../domain/common/errors.js';
+import type { InternalSignal } from '../../domain/control/control.js';
+import { observeLockWaits } from '../../platform/sandbox/index.js';
 
-/** A cancellation arrives with the answer to a heartbeat, so this bounds how long `stop` takes. */
-const HEARTBEAT_MS = 500;
 const MIN_FREE_MIB = 64;
 
 type Activity = (input: never) => Promise<unknown>;
 
-/** Heartbeats come from a timer, so a silent command or a model that thinks for minutes is never taken for dead. */
+/** Tells the workflow while another process keeps the activity's commands from the host's lock. */
+async function reportingLockWaits<T>({ client, info }: Context, work: () => Promise<T>): Promise<T> {
+  const workflow = () =>
+    client.workflow.getHandle(`${info.workflowExecution?.workflowId}`, info.workflowExecution?.runId);
+  let sent: Promise<unknown> = Promise.resolve();
+  const report = (holder: string | undefined) => {
+    const blocked: InternalSignal<'blocked'> = { holder: holder ?? null };
+    sent = sent.then(() => workflow().signal('blocked', blocked)).catch(() => {});
+  };
+  return observeLockWaits(report, work).finally(() => sent);
+}
+
 function wrap(activity: Activity): Activity {
   return async (input) => {
     const context = Context.current();
-    const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
     try {
-      return await activity(input);
+      return await reportingLockWaits(context, () => activity(input));
     } catch (error) {
       if (context.cancellationSignal.aborted) await context.cancelled;
       throw error instanceof BadInput ? ApplicationFailure.nonRetryable(error.message, error.name) : error;
-    } finally {
-      clearInterval(timer);
     }
   };
 }

@@ -5,14 +5,14 @@ import type { Version } from '../../domain/memory/archive.js';
 import type { Passage } from '../../domain/search/passage.js';
 import type { FrozenConfig } from '../../domain/spec/config.js';
 import type { VerifierPlan } from '../../domain/spec/config-summary.js';
-import type { CodeStage, StageOf } from '../../domain/spec/stages/index.js';
+import { type CodeStage, type Stage, traitsOf } from '../../domain/spec/stages/index.js';
 import type { StageResult } from '../../domain/verification/record.js';
 import { inspectTree, runStage } from '../../verifiers/index.js';
 import type { Host } from '../host.js';
-import { briefGrader } from '../shared/briefing.js';
-import { findVerified } from '../shared/memory-reader.js';
 import { type Results, resultKey } from '../shared/results.js';
+import { findVerified, rejectedAncestor } from '../shared/versions.js';
 import { withDiskRoom } from '../shared/wrap.js';
+import { briefGrader } from './grader-brief.js';
 
 export interface StageAddress {
   frozen: BlobHash;
@@ -35,14 +35,16 @@ function stageAt(frozen: FrozenConfig, { verifier, index }: StageAddress) {
 
 export function verificationActivities(host: Host, results: Results) {
   return {
-    /** What is known of a tree without running anything: an earlier finding on it, or a reason to refuse it. */
+    /** What is known of a tree without running anything: an earlier version that had it, or a reason to refuse it. */
     async inspect(input: {
       frozen: BlobHash;
       tree: TreeHash;
-    }): Promise<{ known?: Version; refusal?: { summary: string; paths: string[] } }> {
+    }): Promise<{ known?: Version } | { refusal: { summary: string; paths: string[] } }> {
       const frozen = await readFrozen(host.blobs, input.frozen);
       const known = await findVerified(host, frozen.id, input.tree);
-      return known ? { known } : { refusal: await inspectTree(host, frozen, input.tree) };
+      if (known) return { known: { ...known, builtOnRejected: await rejectedAncestor(host, frozen.id, known) } };
+      const refusal = await inspectTree(host, frozen, input.tree);
+      return refusal ? { refusal } : {};
     },
 
     /** Safe to retry: each run has a clean checkout, and a finished one is not repeated. */
@@ -57,7 +59,7 @@ export function verificationActivities(host: Host, results: Results) {
 
     async briefGraders(address: StageAddress): Promise<Passage> {
       const frozen = await readFrozen(host.blobs, address.frozen);
-      const stage = stageAt(frozen, address) as StageOf<'review'>;
+      const stage = traitsOf(stageAt(frozen, address) as Stage);
       return toPassage(host.blobs, await briefGrader(host, frozen, stage, address.tree));
     },
   };

@@ -17,7 +17,7 @@ import { defaultModel, openModels } from '../../platform/model/index.js';
 import { readProviders } from '../../platform/model/providers.js';
 import { describeExit, openSandbox, succeeded } from '../../platform/sandbox/index.js';
 import { withTemporaryFolder } from '../../platform/system/temporary.js';
-import { recentWorkers } from '../../runtime/client/client.js';
+import { recentPollers } from '../../runtime/client/client.js';
 import { outsideServer } from '../../runtime/client/outside.js';
 import { Session } from '../../runtime/client/session.js';
 import type { Places } from '../../runtime/places.js';
@@ -61,7 +61,7 @@ export async function checkSandbox(places: Places): Promise<string> {
 export function checkServer(places: Places): Promise<string> {
   const outside = outsideServer(places.env);
   return Session.use(places, { worker: false }, async ({ client }) => {
-    const workers = await recentWorkers(client);
+    const workers = await recentPollers(client);
     if (!outside) return `The embedded server of ${places.home} answers.`;
     const served = workers.length > 0 ? `${plural(workers.length, 'worker')} polled lately` : 'a run starts a worker';
     return `${outside.connectionOptions.address}, namespace ${client.options.namespace}; ${served}.`;

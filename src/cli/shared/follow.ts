@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BadInput } from '../../domain/common/errors.js';
-import { isOver, type Status } from '../../domain/control/status.js';
+import { isContinuation } from '../../domain/control/episode.js';
+import { isOver, isUndelivered, type Status } from '../../domain/control/status.js';
 import { abortOn } from '../../platform/system/stop-signal.js';
 import { Episodes } from '../../runtime/client/episodes.js';
 import { Session } from '../../runtime/client/session.js';
@@ -10,7 +11,8 @@ import { parseSpec } from '../../spec/index.js';
 import { type Display, openDisplay } from '../view/display.js';
 import { field } from '../view/phrases.js';
 import { headline, lastScreen } from '../view/screens.js';
-import { isTerminal, type Line, printJson, screen } from '../view/terminal.js';
+import { type Line, printJson, screen } from '../view/terminal.js';
+import { refuseOtherSpec, type SpecInput } from './episode-id.js';
 import { variablesOf, workerNotices } from './worker-variables.js';
 
 /** The shell's code for a command that Ctrl-C ended. */
@@ -35,28 +37,25 @@ interface Showing extends RunOptions {
 
 interface Following extends Showing {
   session: Session;
-  pollMs: number;
 }
 
 /** Resolves when the episode is over, or when `leaving` aborts, to the last status seen. */
 async function follow(following: Following, leaving: AbortSignal): Promise<Status | undefined> {
-  const { session, episodes, id, display, detach, pollMs } = following;
-  const [{ finalStatusOf }, { queryStatus }] = await Promise.all([
-    import('../../runtime/client/episode-calls.js'),
-    import('../../runtime/client/client.js'),
-  ]);
+  const { session, episodes, id, display, detach } = following;
+  const { finalStatusOf } = await import('../../runtime/client/episode-calls.js');
   const done = new AbortController();
   const signal = AbortSignal.any([leaving, done.signal]);
   let latest: Status | undefined;
   const poll = async () => {
     while (!signal.aborted) {
-      const status = await queryStatus(session.client, id, signal);
-      if (status && !signal.aborted) {
+      const status = (await episodes.stored(id)) ?? (await episodes.read(id).catch(unlessBadInput))?.status;
+      // One that is over may be what an earlier run left. This run's end comes from the server.
+      if (status && !isOver(status) && !signal.aborted) {
         latest = status;
         await display.show(status);
-        if (detach && status.setting && !isOver(status)) done.abort();
+        if (detach && status.setting) done.abort();
       }
-      await sleep(pollMs, undefined, { signal }).catch(() => {});
+      await sleep(episodes.pollMs, undefined, { signal }).catch(() => {});
     }
   };
   // A fault in showing must not leave the episode unfollowed, so it waits for the end.
@@ -73,18 +72,30 @@ async function follow(following: Following, leaving: AbortSignal): Promise<Statu
   }
 }
 
-async function drive(following: Following, goal: string): Promise<Status> {
-  const { session, episodes, id, input, display } = following;
-  const { startEpisode, steerEpisode } = await import('../../runtime/client/episode-calls.js');
+/** Starts the episode, resumes it, or has an ended one finish its delivery. */
+async function setGoing({ session, episodes, id, input }: Following, stored: Status | undefined, goal?: string) {
+  const { inputOfRun, startEpisode, steerEpisode } = await import('../../runtime/client/episode-calls.js');
+  if (stored && isOver(stored)) await startEpisode(session, { id, goal, input: { restore: {} } });
+  // It may have reached its end meanwhile, which `follow` then finds.
+  else if (!input) await steerEpisode(session, episodes, id, 'resume').catch(unlessBadInput);
+  else if (!(await startEpisode(session, { id, goal, input }))) {
+    const earlier = await inputOfRun(session, id);
+    if (!earlier || isContinuation(earlier))
+      throw new BadInput(`The server has an open episode ${id}. Choose another id.`);
+    refuseOtherSpec(id, JSON.parse(JSON.stringify(input)), earlier as SpecInput);
+  }
+}
+
+async function drive(following: Following, stored: Status | undefined, goal?: string): Promise<Status> {
+  const { session, episodes, id, display } = following;
+  const { steerEpisode } = await import('../../runtime/client/episode-calls.js');
   const interrupt = abortOn('SIGINT');
   try {
-    if (input) await startEpisode(session, id, input, goal);
-    // It may have reached its end meanwhile, which `follow` then finds.
-    else await steerEpisode(session, id, 'resume').catch(unlessOver);
+    await setGoing(following, stored, goal);
     const status = await follow(following, interrupt.signal);
     if (status && (isOver(status) || !interrupt.signal.aborted)) return status;
     display.say(['', 'Pausing. Ctrl-C again leaves it running.']);
-    await steerEpisode(session, id, 'pause').catch(unlessOver);
+    await steerEpisode(session, episodes, id, 'pause').catch(unlessBadInput);
     process.exitCode = INTERRUPTED;
     return (await episodes.read(id)).status;
   } finally {
@@ -92,7 +103,7 @@ async function drive(following: Following, goal: string): Promise<Status> {
   }
 }
 
-function unlessOver(error: unknown): void {
+function unlessBadInput(error: unknown): undefined {
   if (!(error instanceof BadInput)) throw error;
 }
 
@@ -120,7 +131,7 @@ async function conclude(status: Status, { json, next, display, episodes }: Showi
 
 /**
  * Starts or resumes an episode, with a server and a worker if none runs, and follows it to its end.
- * Ctrl-C pauses it. An episode that is over has its result printed, and nothing is started.
+ * Ctrl-C pauses it. An episode that is over has its result printed, once that has been delivered.
  */
 export async function runEpisode(places: Places, options: RunOptions): Promise<Status> {
   const { id, input } = options;
@@ -128,7 +139,7 @@ export async function runEpisode(places: Places, options: RunOptions): Promise<S
   const display = openDisplay(screen(), episodes);
   const stored = input ? undefined : await episodes.stored(id);
   const showing = { ...options, episodes, display };
-  if (stored && isOver(stored)) return conclude(stored, showing);
+  if (stored && isOver(stored) && !isUndelivered(stored)) return conclude(stored, showing);
 
   const spec = input ? await parseSpec(input) : stored && (await episodes.frozen(stored))?.spec;
   const credentials = credentialsOf(places.env, variablesOf(spec));
@@ -138,7 +149,6 @@ export async function runEpisode(places: Places, options: RunOptions): Promise<S
       ...field('Episode', id, uiUrl && `${uiUrl}/namespaces/default/workflows/${id}`),
       ...field('Notice', ...workerNotices(session, places.env)),
     ]);
-    const pollMs = isTerminal(screen()) || options.detach ? 250 : 500;
-    return conclude(await drive({ ...showing, session, pollMs }, spec?.goal ?? ''), showing);
+    return conclude(await drive({ ...showing, session }, stored, spec?.goal), showing);
   });
 }

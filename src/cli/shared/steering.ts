@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { BadInput } from '../../domain/common/errors.js';
 import { type Extension, SIGNALS, type SignalName } from '../../domain/control/signals.js';
@@ -41,26 +40,6 @@ function refuseUnlessItGoesOn(status: Status, name: SignalName, input: unknown):
   if (!isEnough || !canBeExtended(status)) throw new BadInput(`${over} \`${wayOn(status)}\` goes on from there.`);
 }
 
-async function continueEnded(session: Session, episodes: Episodes, ended: Status, extend: unknown): Promise<string> {
-  const { finalStatusOf, startEpisode } = await import('../../runtime/client/episode-calls.js');
-  await startEpisode(session, ended.id, { extend }, ended.setting?.goal ?? '');
-  // Until the store has the news, the next command would take the episode for ended.
-  const stored = new AbortController();
-  const watching = (async () => {
-    while (!stored.signal.aborted && (await episodes.stored(ended.id))?.updatedAt === ended.updatedAt) await sleep(50);
-    stored.abort();
-  })();
-  try {
-    await finalStatusOf(session, episodes, ended.id, stored.signal);
-  } catch (error) {
-    if (!stored.signal.aborted) throw error;
-  } finally {
-    stored.abort();
-    await watching;
-  }
-  return `The budget is extended, and it goes on. \`pawl watch ${ended.id}\` follows it.`;
-}
-
 /** Checks a signal, and delivers it even if nothing is running: a server and a worker are then started for it. */
 export async function steer(id: string, name: SignalName, input: unknown, { json }: SteeringOptions): Promise<void> {
   const { error } = SIGNALS[name].input.safeParse(input);
@@ -78,11 +57,8 @@ export async function steer(id: string, name: SignalName, input: unknown, { json
   const named = variablesOf(stored && (await episodes.frozen(stored))?.spec);
   const credentials = name === 'resume' || ended ? credentialsOf(places.env, named) : undefined;
   await Session.use(places, { worker: true, episode: id, credentials }, async (session) => {
-    const { NotOpen, steerEpisode } = await import('../../runtime/client/episode-calls.js');
-    const asking = ended ? continueEnded(session, episodes, ended, input) : steerEpisode(session, id, name, input);
-    const answer = await asking.catch((thrown) => {
-      throw thrown instanceof NotOpen && !stored ? episodes.unknown(id) : thrown;
-    });
+    const { steerEpisode } = await import('../../runtime/client/episode-calls.js');
+    const answer = await steerEpisode(session, episodes, id, name, input);
     print([...(credentials ? workerNotices(session, places.env) : []), answer]);
     if (json) printJson((await episodes.read(id)).status);
   });

@@ -2,7 +2,7 @@ import { isAbsolute } from 'node:path';
 import { quote } from 'shell-quote';
 import { promptTokens } from '../../domain/budget/money.js';
 import { formatScore, oneLine, plural } from '../../domain/common/text.js';
-import type { Status } from '../../domain/control/status.js';
+import { isUndelivered, type Status } from '../../domain/control/status.js';
 import { describeObjective } from '../../domain/memory/describe.js';
 import { canBeExtended, STOP_REASONS, wayOn } from './ending.js';
 import {
@@ -82,11 +82,14 @@ function finalCheck({ finalCheck: check }: Status): Span[] | undefined {
   return check && ['baseline ', outcome(check.baseline), '; result ', check.result ? outcome(check.result) : 'not run'];
 }
 
-function delivery({ branch, push, incumbent }: Status): Line[] {
+function delivery(status: Status): Line[] {
+  const { branch, push, incumbent, unarchived } = status;
   return field(
     'Branch',
-    push?.commit && incumbent?.candidate && `${branch} in ${push.destination}`,
+    push?.commit && !push.problem && incumbent?.candidate && `${branch} in ${push.destination}`,
     push?.problem && styled('yellow', `${branch} is behind: ${oneLine(push.problem, 400)}`),
+    push?.keptIn && incumbent && `The result is commit ${incumbent.commit} in ${push.keptIn}.`,
+    unarchived && styled('yellow', 'It was stopped before it could archive its last round or your last decision.'),
     push?.pullRequest,
   );
 }
@@ -100,7 +103,8 @@ function cost(status: Status): Line[] {
 function nextSteps(status: Status): Line[] {
   const { id, branch, incumbent, setting, push } = status;
   const steps: Step[] = [];
-  if (incumbent?.candidate && setting && push?.commit) {
+  if (isUndelivered(status)) steps.push([`pawl run --id ${id}`, 'deliver it, once the cause is mended']);
+  else if (incumbent?.candidate && setting && push?.commit) {
     if (isAbsolute(push.destination)) {
       const git = push.destination === process.cwd() ? 'git' : `git -C ${quote([push.destination])}`;
       steps.push([`${git} log -p ${setting.baseCommit.slice(0, 10)}..${branch}`, 'read the changes']);

@@ -1,8 +1,9 @@
-import { stripVTControlCharacters, styleText } from 'node:util';
+import { styleText } from 'node:util';
+import { stripEscapeCodes } from '../../platform/system/escape-codes.js';
 
 /** Text that cannot move the cursor, restyle or reorder what is on a terminal. Line breaks and tabs stay. */
 export function printable(text: string): string {
-  return stripVTControlCharacters(text).replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, '');
+  return stripEscapeCodes(text).replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, '');
 }
 
 export type Style = 'bold' | 'dim' | 'green' | 'red' | 'yellow' | 'cyan';

@@ -14,6 +14,7 @@ export function toMs(text: string): number {
 /** Stays text once parsed, so that a parsed spec is a valid spec. */
 export const duration = z
   .string(HINT)
+  .max(100, { error: HINT, abort: true })
   .regex(new RegExp(`^(?:${PART.source} ?)+$`), { error: HINT, abort: true })
   .refine((text) => toMs(text) <= MAX_DAYS * UNIT_MS.d, `A duration can be at most ${MAX_DAYS}d`);
 

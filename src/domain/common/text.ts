@@ -67,3 +67,8 @@ export function formatScore(score: number): string {
 export function formatUsd(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 }
+
+/** Text that stays text in Markdown: no links, images, HTML, formulas or table cells. */
+export function markdownText(text: string, maxBytes: number): string {
+  return oneLine(text, maxBytes).replace(/[\\`*_[\]()<>#|!~&:@$]/g, '\\$&');
+}

@@ -1,14 +1,14 @@
-import type { Spend } from '../budget/money.js';
-import type { BlobHash } from '../common/hashes.js';
-import type { Message } from '../memory/archive.js';
-import type { CandidateLine } from './status.js';
+/** What passes between Pawl's own workflows: a `Control` goes down, and a `Report` comes up. */
+import { z } from 'zod';
 
-/** Budget time: the wall clock, less the time spent paused or waiting for the model API. */
-export interface Clock {
-  usedMs: number;
+/** Budget time: the wall clock, less the time spent paused or waiting for something outside the episode. */
+const clockSchema = z.object({
+  usedMs: z.number(),
   /** When it last started. Absent while it stands still. */
-  since?: number;
-}
+  since: z.number().optional(),
+});
+
+export type Clock = z.output<typeof clockSchema>;
 
 export function readClock({ usedMs, since }: Clock, now: number): number {
   return usedMs + (since === undefined ? 0 : Math.max(0, now - since));
@@ -20,53 +20,82 @@ export function setClock(clock: Clock, running: boolean, now: number): Clock {
 }
 
 /** `closing` stops the search but lets what was built be verified and reviewed. `halted` stops everything. */
-export type Order = 'open' | 'closing' | 'halted';
-
-const ORDERS: Order[] = ['open', 'closing', 'halted'];
+const ORDERS = ['open', 'closing', 'halted'] as const;
+export type Order = (typeof ORDERS)[number];
 
 export function reaches(order: Order, level: Order): boolean {
   return ORDERS.indexOf(order) >= ORDERS.indexOf(level);
 }
 
-/**
- * All that the user's signals and the budget add up to. The episode numbers each change and sends it down;
- * a child skips numbers that it has seen, so neither a repeat nor a reordering can do harm.
- */
-export interface Control {
-  number: number;
-  order: Order;
+/** All that the user's signals and the budget add up to. */
+export const controlSchema = z.object({
+  order: z.enum(ORDERS),
   /** The user has rejected the incumbent, so nothing that was built on it may win. */
-  discard: boolean;
-  paused: boolean;
-  clock: Clock;
-  /** On `clock`. */
-  deadlineMs: number;
+  discard: z.boolean(),
+  paused: z.boolean(),
+  clock: clockSchema,
+  /** When, on `clock`, the open round must close. */
+  deadlineMs: z.number(),
   /** The episode's cap. */
-  usd: number;
+  usd: z.number(),
   /** Counts `resume` signals, which cut a wait short. */
-  resumes: number;
-  /** Those that are not in the state yet. Only the round gets them. */
-  messages: Message[];
-  /** When the open round began, on the wall clock. */
-  openedAt: number;
+  resumes: z.number(),
+  /** The user's messages that are not in the state yet. A signal carries only those that its receiver lacks. */
+  messages: z.array(z.object({ number: z.number(), text: z.string() })),
+});
+
+export type Control = z.output<typeof controlSchema>;
+
+/** What has begun to stop goes on stopping, even if the budget is then extended. */
+export function updateControl(control: Control, change: Partial<Control>): Control {
+  const { order = control.order, messages = [] } = change;
+  return {
+    ...control,
+    ...change,
+    order: reaches(control.order, order) ? control.order : order,
+    messages: [...control.messages, ...messages],
+  };
 }
 
-export interface Wait {
-  reason: string;
-  /** Waiting for the model API stops the clock. */
-  forModel: boolean;
+/** What the deadline orders a round to do now, and how long that holds while the clock runs. */
+export function orderAt({ clock, deadlineMs }: Control, allowanceMs: number, now: number) {
+  const leftMs = deadlineMs - readClock(clock, now);
+  if (leftMs > 0) return { order: 'open', forMs: leftMs } as const;
+  if (leftMs + allowanceMs > 0) return { order: 'closing', forMs: leftMs + allowanceMs } as const;
+  return { order: 'halted', forMs: undefined } as const;
 }
 
-/** What a workflow tells the episode of itself, for the status. */
-export interface Progress {
-  workflowId: string;
-  step: number;
-  doing: string;
-  transcript?: BlobHash;
-  /** Its own, and that of its finished children. */
-  spend: Spend;
-  wait?: Wait;
-  /** The workflow ids of its open children. */
-  children: string[];
-  candidates?: CandidateLine[];
+const waitSchema = z.object({
+  reason: z.string(),
+  /** True of a wait for the model API, or for another process's hold on the host. */
+  stopsClock: z.boolean(),
+});
+
+export type Wait = z.output<typeof waitSchema>;
+
+/** The one to tell of, when several workflows wait. */
+export function chiefWait(waits: (Wait | undefined)[]): Wait | undefined {
+  return waits.find((wait) => wait?.stopsClock) ?? waits.find(Boolean);
 }
+
+/** The little that a parent has to decide by, of a child and all below it. The rest of the status is `Progress`. */
+export const reportSchema = z.object({
+  from: z.string(),
+  wait: waitSchema.optional(),
+  /** Versions of the open round that wait for a person's grade. */
+  ungraded: z.array(z.string()),
+});
+
+export type Report = z.output<typeof reportSchema>;
+
+/** Signals that only Pawl sends. They have no handler of their own, so the Temporal UI does not offer them. */
+export const INTERNAL_SIGNALS = {
+  control: controlSchema,
+  report: reportSchema,
+  /** From any workflow to its episode: something for the user to read. */
+  notice: z.object({ text: z.string() }),
+  /** From an activity to its workflow: who keeps it from the host's lock, or that nobody does any more. */
+  blocked: z.strictObject({ holder: z.string().nullable() }),
+};
+
+export type InternalSignal<Name extends keyof typeof INTERNAL_SIGNALS> = z.output<(typeof INTERNAL_SIGNALS)[Name]>;

@@ -99,8 +99,11 @@ export interface Status {
   recent: RoundLine[];
   /** The round in progress. Round 0 is the set-up and the baseline. */
   current?: { round: number; grace: boolean; agents: AgentLine[]; candidates: CandidateLine[] };
+  /** It ended before it could archive a round or a decision of the user's. `pawl run --id` tries again. */
+  unarchived?: true;
   awaitingGrade: AwaitedGrade[];
-  push?: { destination: string; commit?: CommitHash; problem?: string; pullRequest?: string };
+  /** With a `problem`, `keptIn` is the repository of Pawl's own that has the commits meanwhile. */
+  push?: { destination: string; commit?: CommitHash; problem?: string; keptIn?: string; pullRequest?: string };
   finalCheck?: { baseline: VerifierRecord; result?: VerifierRecord };
   /** Things that the user should know, such as a signal with bad input. The latest few. */
   notices: { number: number; text: string }[];
@@ -110,4 +113,9 @@ export interface Status {
 
 export function isOver({ state }: Status): boolean {
   return state === 'ended' || state === 'failed';
+}
+
+/** Whether the branch lacks something that the episode has won. */
+export function isUndelivered({ push, unarchived }: Status): boolean {
+  return Boolean(unarchived ?? push?.problem);
 }

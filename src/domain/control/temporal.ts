@@ -1,7 +1,7 @@
 export const TASK_QUEUE = 'pawl';
 
 /** A worker that dies with a task in hand holds it up for this long. A busy one must be able to replay a history in it. */
-export const WORKFLOW_TASK_TIMEOUT = '5s';
+export const WORKFLOW_TASK_TIMEOUT = '5s' as const;
 
 /** By these, episodes can be listed and filtered. A server that lacks them runs episodes all the same. */
 export const SEARCH_ATTRIBUTES = [
@@ -11,3 +11,9 @@ export const SEARCH_ATTRIBUTES = [
   { name: 'PawlScore', type: 'DOUBLE' },
   { name: 'PawlUsd', type: 'DOUBLE' },
 ] as const;
+
+/** The ids of the updates that `pawl` commands send start with this. */
+export const OWN_UPDATE_PREFIX = 'pawl-';
+
+/** Marks the answer to the `status` query as an `Episode`, which the worker turns into a status with live progress. */
+export const EPISODE_PAYLOAD = 'pawlEpisode';

@@ -29,6 +29,12 @@ export interface Version {
   fate: Fate;
   /** The earlier version with the same tree. */
   repeats?: string;
+  /** How many of the round's messages from the user its reviewer had. */
+  reviewerHeard?: number;
+  /** Why the user rejected it, after it was promoted. */
+  rejection?: string;
+  /** The rejected version that it was built from, directly or through others. */
+  builtOnRejected?: string;
 }
 
 /** One finished conversation. */

@@ -1,7 +1,7 @@
 import { formatDuration } from '../common/duration.js';
 import { clip, formatScore, formatUsd, jsonBytes, oneLine, plural } from '../common/text.js';
-import { MAX_MESSAGE_BYTES } from '../control/signals.js';
 import type { RoundLine } from '../control/status.js';
+import { MAX_MESSAGE_BYTES } from '../search/messages.js';
 import { suggestParents } from '../search/parents.js';
 import type { FrozenConfig, Role } from '../spec/config.js';
 import type { NoiseSettings } from '../spec/spec.js';

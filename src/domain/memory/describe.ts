@@ -1,12 +1,13 @@
 import { UNLIMITED_USD } from '../budget/money.js';
 import { formatDuration } from '../common/duration.js';
-import { fence, formatScore, formatUsd, oneLine } from '../common/text.js';
+import { clip, fence, formatScore, formatUsd, oneLine, plural } from '../common/text.js';
 import type { Control } from '../control/control.js';
 import type { CandidateLine, Fate } from '../control/status.js';
 import type { Case, Objective, VerifierRecord } from '../verification/record.js';
 import type { Version } from './archive.js';
 
 const MAX_CASES = 8;
+const MAX_INTERRUPTION_BYTES = 500;
 
 /** `passed, score 2.61 (2.58 to 2.64)`. */
 export function describeStatus({
@@ -76,13 +77,14 @@ const FATES: Record<Fate, string> = {
   'not-better': 'It does not beat the best so far.',
   repeat: 'It changes nothing that was not tried before.',
   failed: 'It cannot be kept.',
-  unfinished: 'Its verification was cut short.',
+  unfinished:
+    'The verifier or the reviewer gave no answer, so it cannot win as it is. Built again, it is judged again.',
 };
 
 /** Why a version met its fate, in a line. */
 export function reasonFor({ record, verdict, fate, repeats }: Version): string {
-  if (fate === 'vetoed')
-    return verdict ? `Reviewer (${verdict.verdict}): ${verdict.reason}` : 'The reviewer gave no verdict.';
+  if (fate === 'vetoed' && verdict) return `Reviewer (${verdict.verdict}): ${verdict.reason}`;
+  if (fate === 'vetoed' || (fate === 'unfinished' && record.status === 'passed')) return 'It got no verdict.';
   const { comparison, summary } = record.evidence;
   const measured =
     comparison?.incumbentSamples &&
@@ -121,4 +123,19 @@ export function lineOf(version: Version): CandidateLine {
 export function describeLeft({ deadlineMs, usd }: Control, nowMs: number, leftUsd: number): string {
   const dollars = usd >= UNLIMITED_USD ? 'no limit on dollars' : formatUsd(Math.max(0, leftUsd));
   return `Left for the whole episode: ${formatDuration(deadlineMs - nowMs)}, and ${dollars}.`;
+}
+
+/** `roundsLeft` includes this one. Null says nothing of rounds. */
+export function describeBudgetLeft(control: Control, nowMs: number, leftUsd: number, roundsLeft: number | null) {
+  const left = describeLeft(control, nowMs, leftUsd);
+  if (roundsLeft === null) return left;
+  const more = roundsLeft - 1;
+  return `${left} ${more > 0 ? `At most ${plural(more, 'more round')} can follow.` : 'No round follows unless the user extends it.'}`;
+}
+
+/** For the orchestrator of a round that is opened again. It takes no more room than the state leaves spare. */
+export function describeInterruption(versions: Version[]): string {
+  const lines = versions.map(({ id, record, fate }) => `${id} (${describeStatus(record)}; ${fate})`);
+  const built = lines.length > 0 ? `It has these versions, which you can recall or revise: ${lines.join(', ')}` : '';
+  return clip(`This round was interrupted, and you take it over. ${built}`, MAX_INTERRUPTION_BYTES);
 }

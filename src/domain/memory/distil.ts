@@ -4,7 +4,7 @@ import type { Incumbent } from '../control/status.js';
 import { type RunnerUp, trimRunnersUp } from '../search/parents.js';
 import { FORMAT, type FrozenConfig } from '../spec/config.js';
 import type { Objective, VerifierRecord } from '../verification/record.js';
-import type { AgentEntry, Message, Note, Rule, Version } from './archive.js';
+import type { Message, Note, RoundArchive, Rule, Version } from './archive.js';
 import { describeStatus, lineOf, reasonFor } from './describe.js';
 import { type Lesson, learn, prune, type RetiredRule } from './rules.js';
 import { type Awaiting, appendCapped, CAPS, type State } from './state.js';
@@ -22,20 +22,19 @@ export interface Conclusion {
 }
 
 /** What a round leaves to be distilled. */
-export interface RoundWork {
-  round: number;
+export interface FinishedRound
+  extends Pick<RoundArchive, 'round' | 'grace' | 'usedMs' | 'durationMs' | 'spend' | 'context' | 'agents' | 'notes'> {
   conclusion: Conclusion;
-  agents: AgentEntry[];
+  /** The winner, if there is one, has the fate `promoted`. */
   versions: Version[];
   lessons: Lesson[];
-  notes: Note[];
   messages: Message[];
-  usd: number;
-  durationMs: number;
+  /** When it ended, which dates its commits. */
+  timeMs: number;
 }
 
 /** What distilling has to be told of git and the store. */
-export interface Facts {
+export interface DistilFacts {
   /** Whether anything matches a rule's path in the incumbent, or in the carried candidate. */
   exists(path: string): boolean;
   /** By version: the cases that it passes and the incumbent fails. */
@@ -112,11 +111,18 @@ export function restore(state: State, reason: string, commit: CommitHash): State
 }
 
 /** Files versions that did not win as runners-up, to build from, or as dead ends, to stay away from. */
-export function fileLosers(state: State, versions: Version[], solves: Facts['solves'], objective?: Objective): State {
+export function fileLosers(
+  state: State,
+  versions: Version[],
+  solves: DistilFacts['solves'],
+  objective?: Objective,
+): State {
   const tried = (id: string) => versions.filter(({ parent }) => parent === id).length;
   const fresh = versions.filter(({ repeats }) => !repeats);
   const runnersUp: RunnerUp[] = fresh
-    .filter(({ fate }) => fate === 'approved' || fate === 'not-better')
+    .filter(({ fate, record }) =>
+      record.status === 'passed' ? fate !== 'promoted' && fate !== 'vetoed' : fate === 'not-better',
+    )
     .map(({ id, tree, record, approach }) => {
       return { id, tree, score: record.score, approach, round: state.round, tries: 0, solves: [] };
     });
@@ -139,7 +145,11 @@ export function fileLosers(state: State, versions: Version[], solves: Facts['sol
 }
 
 /** The version to carry into the next round, if the orchestrator asked for one and may still do so. */
-export function carriedAfter(state: State, { conclusion, versions }: RoundWork, maxRounds: number): State['carried'] {
+export function carriedAfter(
+  state: State,
+  { conclusion, versions }: FinishedRound,
+  maxRounds: number,
+): State['carried'] {
   const version = versions.find(({ id }) => id === conclusion.carry);
   const rounds = (state.carried?.rounds ?? 0) + 1;
   return version && version.fate !== 'promoted' && rounds <= maxRounds
@@ -159,8 +169,8 @@ function keepNotes(known: Note[], written: Note[]): Note[] {
 /** Folds a round into a state that already has the round's number, its promotion if any, and what it carries. */
 export function distil(
   state: State,
-  work: RoundWork,
-  facts: Facts,
+  work: FinishedRound,
+  facts: DistilFacts,
   objective?: Objective,
 ): { state: State; learned: Rule[]; retired: RetiredRule[] } {
   const { round, conclusion, versions } = work;
@@ -189,7 +199,7 @@ export function distil(
     score: state.incumbent?.record.score,
     promoted,
     candidates: versions.slice(-6).map(lineOf),
-    usd: work.usd,
+    usd: work.spend.usd,
     durationMs: work.durationMs,
   };
 

@@ -41,7 +41,8 @@ export interface Unarchived {
   reports: { id: string; report: StoredText }[];
   versions: Pick<Version, 'id' | 'tree' | 'parentTree'>[];
   notes: Note[];
-  messages: Message[];
+  /** The user's. Only `recall` needs them: agents are given them call by call. */
+  messages?: Message[];
 }
 
 export function refused(call: ToolCall, mistake: string): ToolResult {

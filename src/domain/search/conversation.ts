@@ -1,7 +1,10 @@
 import { type CacheTtl, estimateTokens, NO_SPEND, replyTokens, type Spend } from '../budget/money.js';
 import { formatDuration } from '../common/duration.js';
 import type { BlobHash } from '../common/hashes.js';
-import { formatUsd, plural } from '../common/text.js';
+import { referenceTo } from '../common/ids.js';
+import { formatUsd, oneLine, plural } from '../common/text.js';
+import { TRIES } from '../control/failure-policy.js';
+import type { AgentEntry } from '../memory/archive.js';
 import type { RolePlan } from '../spec/config-summary.js';
 import type { ToolCall, ToolResult } from './calls.js';
 import { bytesOf, type Passage, type StoredText } from './passage.js';
@@ -11,7 +14,6 @@ const MAX_USEFUL_TOKENS = 200_000;
 const RECENT_STEPS = 6;
 const REPEATS_BEFORE_NUDGE = 4;
 const REPEATS_BEFORE_CUT = 8;
-const MAX_STUMBLES = 3;
 
 /** One agent's conversation as its workflow holds it: plain data, with the transcript by hash. */
 export interface Conversation {
@@ -32,6 +34,10 @@ export interface Conversation {
 
   steps: number;
   spend: Spend;
+  /** The most that the call in flight can cost. */
+  reservedUsd?: number;
+  /** How many of the round's messages from the user it has been given. */
+  heard: number;
   /** On the episode's clock. */
   startedAtMs: number;
   warned: boolean;
@@ -40,7 +46,7 @@ export interface Conversation {
   /** Steps in a row that repeated a recent one. */
   repeats: number;
   /** Replies in a row that were of no use. */
-  stumbles: number;
+  uselessReplies: number;
   /** Calls in a row that had to wait for the model API. */
   waits: number;
   /** The latest reply that had no tool call. */
@@ -59,11 +65,12 @@ export function newConversation(agent: string, role: string, opening: Passage, s
     notes: [opening],
     steps: 0,
     spend: NO_SPEND,
+    heard: 0,
     startedAtMs,
     warned: false,
     recent: [],
     repeats: 0,
-    stumbles: 0,
+    uselessReplies: 0,
     waits: 0,
   };
 }
@@ -99,17 +106,17 @@ export function startAfresh(conversation: Conversation, summary?: StoredText): v
 }
 
 /** Counts a reply of no use. Returns false once the model has had its chances. */
-export function stumble(conversation: Conversation, nudge?: string): boolean {
+export function countUselessReply(conversation: Conversation, nudge?: string): boolean {
   if (nudge) conversation.notes.push(nudge);
-  return ++conversation.stumbles < MAX_STUMBLES;
+  return ++conversation.uselessReplies < TRIES.reply;
 }
 
 /** Notes what a step did and what came of it. Returns false if the model is going round in circles despite a nudge. */
-export function recordStep(conversation: Conversation, calls: ToolCall[], outcome: string): boolean {
-  const fingerprint = `${calls.map((call) => call.fingerprint).join()} ${outcome}`;
+export function recordStep(conversation: Conversation, calls: ToolCall[], effect: string): boolean {
+  const fingerprint = `${calls.map((call) => call.fingerprint).join()} ${effect}`;
   const repeated = conversation.recent.some((step) => step.fingerprint === fingerprint);
   conversation.repeats = repeated ? conversation.repeats + 1 : 0;
-  conversation.stumbles = 0;
+  conversation.uselessReplies = 0;
   conversation.recent = [...conversation.recent, { label: calls[0]?.label ?? '', fingerprint }].slice(-RECENT_STEPS);
   if (conversation.repeats === REPEATS_BEFORE_NUDGE) {
     conversation.notes.push(
@@ -119,7 +126,7 @@ export function recordStep(conversation: Conversation, calls: ToolCall[], outcom
   return conversation.repeats < REPEATS_BEFORE_CUT;
 }
 
-export interface Room {
+interface Room {
   steps: number;
   timeMs: number;
   usd: number;
@@ -140,7 +147,14 @@ export function warningFor(
   return left.usd < callUsd + (4 * spend.usd) / steps ? `You have ${formatUsd(left.usd)} left.` : undefined;
 }
 
-/** How long to wait for the model API after `waits` failures in a row, unless the server names a time. */
-export function backoffMs(waits: number): number {
-  return Math.min(500 * 2 ** waits, 60_000);
+/** `rejected` is a request that the model API will never take. */
+export type AgentEnding =
+  { kind: 'done' } | { kind: 'stopped' | 'out-of-dollars' | 'cut-off' | 'rejected'; reason: string };
+
+export const INTERRUPTED = { kind: 'cut-off', reason: 'its workflow was terminated or replaced' } as const;
+
+export function entryOf(conversation: Conversation, ending: AgentEnding): AgentEntry {
+  const { agent, role, head, report, steps, spend } = conversation;
+  const gist = oneLine('reason' in ending ? `Cut short: ${ending.reason}` : (conversation.gist ?? ''), 160);
+  return { id: referenceTo(agent), role, transcript: head, report, gist, steps, spend };
 }

@@ -1,6 +1,7 @@
 import { NO_SPEND, type Spend } from '../budget/money.js';
+import { reference } from '../common/ids.js';
 import { plural } from '../common/text.js';
-import type { AgentEntry, Message, Version } from '../memory/archive.js';
+import type { AgentEntry, Version } from '../memory/archive.js';
 import type { Conclusion } from '../memory/distil.js';
 import { type ConfigSummary, roleIn } from '../spec/config-summary.js';
 import type { Additions, Dispatch, Unarchived } from './calls.js';
@@ -16,50 +17,80 @@ export interface Candidate {
   host?: string;
 }
 
-/** All that an open round has done. Plain data, so that it survives continue-as-new. */
+/** A version before it is judged. */
+export type Draft = Omit<Version, 'record' | 'verdict' | 'fate' | 'repeats' | 'reviewerHeard' | 'rejection'>;
+
+/** All that an open round has done. It is plain data and is stored at each change, so any new run can go on from it. */
 export interface OpenRound extends Additions {
+  /** On the episode's clock. */
+  startedAtMs: number;
   /** The role of each dispatch so far. */
   dispatched: string[];
   candidates: Candidate[];
   agents: AgentEntry[];
   versions: Version[];
-  /** The user's messages that the orchestrator has been given. */
-  messages: Message[];
-  /** How many of them it has had a reply to. */
+  /** What the orchestrator's latest reply is building. These join `versions` together, in the order of dispatch. */
+  builds: (Draft & { version?: Version })[];
+  /** How many reviewers have been started for each version. */
+  reviews: Record<string, number>;
+  /** How many of the user's messages the orchestrator has been given. */
   heard: number;
   /** Hosts that have working copies. */
   hosts: string[];
   /** By the round's children. */
   spend: Spend;
+  /** How often its workflow was lost, and what it had spent by then. The episode has been charged for that. */
+  interruptions: number;
+  earlierSpend: Spend;
   /** The episode's cap, if no agent could be paid for under it. */
   brokeAtUsd?: number;
   /** Why the model API would not take an agent's request. Only the user can mend that. */
-  rejection?: string;
+  modelRefusal?: string;
   conclusion?: Conclusion;
 }
 
-export function newOpenRound(): OpenRound {
+export function newOpenRound(startedAtMs: number): OpenRound {
   return {
+    startedAtMs,
     dispatched: [],
     candidates: [],
     agents: [],
     versions: [],
+    builds: [],
+    reviews: {},
     lessons: [],
     notes: [],
-    messages: [],
     heard: 0,
     hosts: [],
     spend: NO_SPEND,
+    interruptions: 0,
+    earlierSpend: NO_SPEND,
   };
 }
 
-export function unarchivedOf({ agents, versions, notes, messages }: OpenRound): Unarchived {
+export function versionsSoFar({ versions, builds }: OpenRound): Version[] {
+  return [...versions, ...builds.flatMap(({ version }) => version ?? [])];
+}
+
+export function unarchivedOf({ agents, versions, notes }: OpenRound): Unarchived {
   return {
     reports: agents.flatMap(({ id, report }) => (report ? [{ id, report }] : [])),
     versions: versions.map(({ id, tree, parentTree }) => ({ id, tree, parentTree })),
     notes,
-    messages,
   };
+}
+
+/** Counts a dispatch, and names its agent: `builder-2`. */
+export function addDispatch({ dispatched }: OpenRound, role: string): string {
+  dispatched.push(role);
+  return `${role}-${dispatched.filter((each) => each === role).length}`;
+}
+
+/** Counts a build of the candidate that the latest dispatch names. */
+export function addBuild({ candidates, dispatched }: OpenRound, name = `unnamed-${dispatched.length}`): Candidate {
+  const candidate = candidates.find((each) => each.name === name) ?? { name, builds: 0 };
+  if (candidate.builds++ === 0) candidates.push(candidate);
+  return candidate;
 }
 
 /** `greedy` for a candidate's first version, then `greedy.2`. */
@@ -69,7 +100,7 @@ export function versionName({ name, builds }: Candidate): string {
 
 /** A version of this round by its id, or the latest version of the candidate of that name. */
 export function localVersion({ versions }: OpenRound, round: number, name: string): Version | undefined {
-  const id = `r${round}/${name}`;
+  const id = reference(round, name);
   return (
     versions.find((each) => each.id === name) ??
     versions.findLast((each) => each.id === id || each.id.startsWith(`${id}.`))
@@ -84,7 +115,7 @@ export function canBeDispatched(role: string): boolean {
 /** What is wrong with a dispatch, given those that its reply has already been granted. */
 export function faultOf(
   config: ConfigSummary,
-  ledger: OpenRound,
+  open: OpenRound,
   dispatch: Dispatch,
   granted: Dispatch[],
 ): string | undefined {
@@ -93,17 +124,17 @@ export function faultOf(
   if (!roleIn(config.roles, role) || !canBeDispatched(role)) {
     return `There is no role ${role}. Choose from: ${Object.keys(config.roles).filter(canBeDispatched).join(', ')}.`;
   }
-  if (ledger.dispatched.length + granted.length >= MAX_DISPATCHES) {
+  if (open.dispatched.length + granted.length >= MAX_DISPATCHES) {
     return `A round has at most ${MAX_DISPATCHES} dispatches. Call end_round.`;
   }
-  const isNew = (each: Dispatch) => !ledger.candidates.some(({ name }) => name === each.candidate);
+  const isNew = (each: Dispatch) => !open.candidates.some(({ name }) => name === each.candidate);
   if (!builds(dispatch)) return undefined;
   if (candidate === 'incumbent' || candidate === 'base') return `Give the candidate a name other than ${candidate}.`;
   const rivals = granted.filter(builds);
   if (candidate && rivals.some((each) => each.candidate === candidate)) {
     return `Another builder of this reply has ${candidate}. Give each its own candidate.`;
   }
-  if (isNew(dispatch) && ledger.candidates.length + rivals.filter(isNew).length >= config.candidates) {
+  if (isNew(dispatch) && open.candidates.length + rivals.filter(isNew).length >= config.candidates) {
     return `A round has at most ${plural(config.candidates, 'candidate')}. Revise one by its name, or end the round.`;
   }
   return undefined;

@@ -1,17 +1,14 @@
+import type { Budget } from '../budget/limits.js';
 import type { ModelLimits } from '../budget/money.js';
 import type { BlobHash } from '../common/hashes.js';
 import type { Assurance, Objective } from '../verification/record.js';
 import type { Base, Phase } from './config.js';
 import type { NoiseSettings } from './spec.js';
-import type { StageOf } from './stages/index.js';
 import type { StageTraits } from './stages/kind.js';
 
-export type Panel = Pick<StageOf<'review'>, 'graders' | 'scale' | 'allOrNothing'>;
-
-export interface StagePlan extends Pick<StageTraits, 'label' | 'judge' | 'assurance'> {
+export interface StagePlan extends Pick<StageTraits, 'label' | 'judge' | 'assurance' | 'panel'> {
   kind: string;
   taskQueue?: string;
-  panel?: Panel;
 }
 
 /** A verifier as a workflow sees it: the order of its stages and how to read its score, but none of its commands. */
@@ -26,6 +23,7 @@ export interface VerifierPlan {
 
 export interface RolePlan extends ModelLimits {
   phase: Phase;
+  model: string;
   /** Its system prompt and tools, which every request repeats. */
   fixedBytes: number;
 }
@@ -34,7 +32,18 @@ export interface RolePlan extends ModelLimits {
 export interface ConfigSummary {
   id: string;
   frozen: BlobHash;
+  goal: string;
+  repo: string;
   base: Base;
+  /** What a candidate may not change, in words. */
+  protected: string[];
+  budget: Budget;
+  /** The most dollars that the worker's policy allows, extensions included. */
+  maxUsd?: number;
+  /** Where the branch goes, and who is told of events. */
+  destination: string;
+  webhook: boolean;
+  pullRequest: boolean;
   verifier: VerifierPlan;
   finalCheck?: VerifierPlan;
   review: boolean;

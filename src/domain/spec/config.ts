@@ -5,7 +5,7 @@ import type { ModelChoice, Spec } from './spec.js';
 import type { Stage } from './stages/index.js';
 
 /** The version of everything that Pawl stores. A change that old data cannot follow raises it and migrates. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 export interface Base {
   commit: CommitHash;

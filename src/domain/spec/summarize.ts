@@ -1,20 +1,18 @@
+import { budgetOf } from '../budget/limits.js';
 import { toMs } from '../common/duration.js';
 import type { BlobHash } from '../common/hashes.js';
 import { jsonBytes, oneLine } from '../common/text.js';
 import type { FrozenConfig, FrozenVerifier, Role } from './config.js';
 import type { ConfigSummary, RolePlan, StagePlan, VerifierPlan } from './config-summary.js';
 import type { Spec } from './spec.js';
-import { type Stage, scoringIndex, traitsOf } from './stages/index.js';
+import { isCodeStage, type Stage, scoringIndex, traitsOf } from './stages/index.js';
 
-// Apart from config.ts, so that the stages' schemas stay out of the workflows' bundle.
+// Apart from config-summary.ts, so that the stages' schemas stay out of the workflows' bundle.
 
 function planStage(stage: Stage): StagePlan {
-  const { label, judge, assurance } = traitsOf(stage);
-  const plan = { kind: stage.kind, label: oneLine(label, 80), judge, assurance };
-  if (stage.kind === 'review') {
-    return { ...plan, panel: { graders: stage.graders, scale: stage.scale, allOrNothing: stage.allOrNothing } };
-  }
-  return 'taskQueue' in stage ? { ...plan, taskQueue: stage.taskQueue } : plan;
+  const { label, judge, assurance, panel } = traitsOf(stage);
+  const taskQueue = isCodeStage(stage) ? stage.taskQueue : undefined;
+  return { kind: stage.kind, label: oneLine(label, 80), judge, assurance, panel, taskQueue };
 }
 
 export function planVerifier(name: VerifierPlan['name'], { id, stages }: FrozenVerifier, spec: Spec): VerifierPlan {
@@ -35,8 +33,8 @@ export function fixedBytesOf({ system, tools }: Role): number {
 }
 
 function planRole(role: Role): RolePlan {
-  const { price, contextTokens, maxOutputTokens } = role.model;
-  return { phase: role.phase, price, contextTokens, maxOutputTokens, fixedBytes: fixedBytesOf(role) };
+  const { model, price, contextTokens, maxOutputTokens } = role.model;
+  return { phase: role.phase, model, price, contextTokens, maxOutputTokens, fixedBytes: fixedBytesOf(role) };
 }
 
 export function summarizeConfig(frozen: FrozenConfig, hash: BlobHash): ConfigSummary {
@@ -44,7 +42,14 @@ export function summarizeConfig(frozen: FrozenConfig, hash: BlobHash): ConfigSum
   return {
     id: frozen.id,
     frozen: hash,
+    goal: spec.goal,
+    repo: spec.repo,
     base: frozen.base,
+    protected: frozen.protection.description,
+    budget: budgetOf(spec.budget),
+    destination: frozen.destination,
+    webhook: spec.webhook !== undefined,
+    pullRequest: spec.pullRequest,
     verifier: planVerifier('verifier', frozen.verifier, spec),
     finalCheck: frozen.finalCheck && planVerifier('finalCheck', frozen.finalCheck, spec),
     review: spec.review,

@@ -1,16 +1,17 @@
 import { clip, formatScore, oneLine } from '../common/text.js';
 import type { Grade } from '../control/signals.js';
 import type { Verdict } from '../memory/archive.js';
-import type { Panel, StagePlan, VerifierPlan } from '../spec/config-summary.js';
+import type { StagePlan, VerifierPlan } from '../spec/config-summary.js';
+import type { Panel } from '../spec/stages/kind.js';
 import type { StageResult, VerifierRecord } from './record.js';
 import { recordOf, stageResult } from './stages.js';
 
 /** A grader's score, if it gave one within the scale. */
-function scoreOf(verdict: Verdict | undefined, { scale }: Panel): number | undefined {
+export function scoreOf(verdict: Verdict | undefined, { scale }: Panel): number | undefined {
   return verdict?.score !== undefined && verdict.score >= 0 && verdict.score <= scale ? verdict.score : undefined;
 }
 
-/** Turns the verdicts of a `review` stage's graders into its result. One grader that gives no score leaves it unscored. */
+/** Turns the verdicts of a stage's graders into its result. One grader that gives no score leaves it unscored. */
 export function combineGrades(stage: StagePlan, panel: Panel, verdicts: (Verdict | undefined)[]): StageResult {
   const scores = verdicts.flatMap((verdict) => scoreOf(verdict, panel) ?? []).sort((a, b) => a - b);
   if (scores.length < panel.graders) {

@@ -75,7 +75,7 @@ export interface Evidence {
   comparison?: Comparison;
 }
 
-/** The harness's finding on one tree. No model writes one. */
+/** What the verifier found on one tree. No model writes one. */
 export interface VerifierRecord {
   status: RecordStatus;
   score?: number;

@@ -1,4 +1,3 @@
-import type { Version } from '../memory/archive.js';
 import { ASSURANCES, type Assurance, lead, type Objective, type VerifierRecord } from './record.js';
 
 /** The end of a record's interval that is least favourable to it, or its score if it has none. */
@@ -10,7 +9,7 @@ function atBest({ score, evidence }: VerifierRecord, { direction }: Objective): 
   return evidence.interval?.[direction === 'maximize' ? 1 : 0] ?? score;
 }
 
-/** The ratchet: whether `record` is strictly better than the incumbent's. Every promotion goes through here. */
+/** Whether `record` is strictly better than the incumbent's. Every promotion goes through here. */
 export function beats(record: VerifierRecord, incumbent: VerifierRecord | undefined, objective?: Objective): boolean {
   if (record.status !== 'passed' || (objective && !Number.isFinite(record.score))) return false;
   if (!incumbent) return true;
@@ -32,20 +31,6 @@ export function beats(record: VerifierRecord, incumbent: VerifierRecord | undefi
 export function outscores(record: VerifierRecord, other: VerifierRecord, objective?: Objective): boolean {
   if (!objective || record.score === undefined || other.score === undefined) return false;
   return lead(record.score, other.score, objective.direction) > 0;
-}
-
-/** The best approved version that beats the incumbent. Of equals, the first. */
-export function selectWinner(
-  versions: readonly Version[],
-  incumbent: VerifierRecord | undefined,
-  objective?: Objective,
-): Version | undefined {
-  let winner: Version | undefined;
-  for (const version of versions) {
-    if (version.fate !== 'approved' || !beats(version.record, incumbent, objective)) continue;
-    if (!winner || outscores(version.record, winner.record, objective)) winner = version;
-  }
-  return winner;
 }
 
 export function isAtLeast(assurance: Assurance, least: Assurance): boolean {

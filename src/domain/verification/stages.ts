@@ -28,7 +28,7 @@ export function recordOf(plan: VerifierPlan, tree: TreeHash, results: StageResul
   const failed = stages.find((stage) => stage.status === 'failed' || stage.status === 'unscored');
   const skipped = stages.find((stage) => stage.status === 'not-run');
   const deciding = failed ?? skipped ?? scoring;
-  const person = stages.find((stage) => stage.kind === 'human' && stage.status === 'passed');
+  const person = stages.find(({ status }, index) => plan.stages[index]?.judge === 'person' && status === 'passed');
   return {
     status: deciding.status === 'not-run' ? 'unscored' : deciding.status,
     score: !failed || failed === scoring ? scoring.score : undefined,
@@ -51,6 +51,13 @@ export function refusedRecord(
   return { ...recordOf(plan, tree, stages), status: 'failed', evidence: { summary, paths } };
 }
 
+export const CUT_SHORT = 'It was cut short, for lack of time or dollars or by the user.';
+
+/** The record of a tree whose verification was stopped before any stage had a result. */
+export function cutShortRecord(plan: VerifierPlan, tree: TreeHash): VerifierRecord {
+  return recordOf(plan, tree, [stageResult(plan.stages[0] as StagePlan, 'unscored', CUT_SHORT)]);
+}
+
 /** Runs the stages in order, up to the first that fails. A stage that cannot be run here does not stop the others. */
 export async function runStages(plan: VerifierPlan, tree: TreeHash, run: RunStage): Promise<VerifierRecord> {
   const results: StageResult[] = [];
@@ -66,10 +73,15 @@ export async function runStages(plan: VerifierPlan, tree: TreeHash, run: RunStag
 export function awaitsGrade({ stages }: VerifierRecord): boolean {
   const last = stages.at(-1);
   return (
-    last?.kind === 'human' &&
+    last?.assurance === 'human' &&
     last.status === 'not-run' &&
     stages.slice(0, -1).every(({ status }) => status === 'passed')
   );
+}
+
+/** False if a stage gave no result, as after a time-out. Such a record says nothing about its tree. */
+export function isAnswer(record: VerifierRecord): boolean {
+  return record.status !== 'unscored' || awaitsGrade(record);
 }
 
 /** The record as it would be if the person passed it. */

@@ -12,12 +12,15 @@ export const keys = {
   status: (id: string) => `${episode(id)}/status.json`,
   /** Which run of the workflow froze the episode, and the hash of its `FrozenConfig`. */
   origin: (id: string) => `${episode(id)}/origin.json`,
-  /** What an ended episode goes on from when it is extended. */
-  ending: (id: string) => `${episode(id)}/ending.json`,
+  /** What any new run goes on from. Format 1 had none, and stored the like only at an episode's end. */
+  checkpoint: (id: string) => `${episode(id)}/checkpoint.json`,
+  format1Ending: (id: string) => `${episode(id)}/ending.json`,
+  /** A folder for each round, with the progress of each of its workflows. */
+  progress: (id: string) => `${episode(id)}/progress`,
   rounds,
   /** A folder of readable files: `round.json`, `state.json`, `state.md` and the reports. */
   round: (id: string, round: number) => `${rounds(id)}/${String(round).padStart(4, '0')}`,
-  /** The finding on a tree that was verified before. */
+  /** The latest version with this tree, whose record answers for it. */
   verified: (id: string, tree: string) => `${episode(id)}/verified/${tree}.json`,
   /** What activities stored before they returned, for their retries to find. */
   results: (id: string) => `${episode(id)}/results`,

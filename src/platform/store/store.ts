@@ -1,3 +1,5 @@
+import { BadInput } from '../../domain/common/errors.js';
+
 /** Bytes by key, where a key is a relative POSIX path. A reader sees all of a write or none of it. */
 export interface Store {
   /** Whether workers on other hosts use it too, so that git objects must travel through it. */
@@ -16,9 +18,15 @@ export interface Store {
   remove(key: string): Promise<void>;
 }
 
+export class DamagedFile extends BadInput {}
+
 export async function getJson<T>(store: Store, key: string): Promise<T | undefined> {
   const content = await store.get(key);
-  return content && JSON.parse(content.toString());
+  try {
+    return content && JSON.parse(content.toString());
+  } catch {
+    throw new DamagedFile(`The file ${key} in the store is damaged: it is not whole JSON.`);
+  }
 }
 
 export function putJson(store: Store, key: string, value: unknown): Promise<void> {

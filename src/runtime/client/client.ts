@@ -61,14 +61,14 @@ export function queryStatus(client: Client, id: string, ...signals: AbortSignal[
   return within(client, QUERY_TIMEOUT_MS, signals, query).catch(() => undefined);
 }
 
-/** The workers that have polled in the last few minutes, by identity. */
-export async function recentWorkers(client: Client): Promise<string[]> {
+/** The workers that have polled in the last few minutes. */
+export async function recentPollers(client: Client) {
   const { pollers } = await client.workflowService.describeTaskQueue({
     namespace: client.options.namespace,
     taskQueue: { name: TASK_QUEUE },
     taskQueueType: WORKFLOW_TASKS,
   });
-  return pollers.map((poller) => poller.identity ?? '');
+  return pollers;
 }
 
 /** Whether the server is away or busy, and has not refused the call. */

@@ -1,108 +1,125 @@
 /** What a command asks of an episode's workflow. Each call survives a crash of the server or the worker. */
 import { randomUUID } from 'node:crypto';
-import {
-  type Client,
-  TerminatedFailure,
-  WorkflowExecutionAlreadyStartedError,
-  WorkflowFailedError,
-  WorkflowNotFoundError,
-  WorkflowUpdateFailedError,
-} from '@temporalio/client';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Client, WorkflowFailedError, WorkflowNotFoundError, WorkflowUpdateFailedError } from '@temporalio/client';
+import { startOf } from '../../archive/history.js';
 import { BadInput, messageOf } from '../../domain/common/errors.js';
-import { oneLine } from '../../domain/common/text.js';
-import type { SignalName } from '../../domain/control/signals.js';
-import type { Status } from '../../domain/control/status.js';
-import { TASK_QUEUE, WORKFLOW_TASK_TIMEOUT } from '../../domain/control/temporal.js';
-import { keys } from '../../platform/store/keys.js';
-import { putJson } from '../../platform/store/store.js';
+import { HAS_ENDED, type SignalName } from '../../domain/control/signals.js';
+import { isOver, type Status } from '../../domain/control/status.js';
+import { OWN_UPDATE_PREFIX } from '../../domain/control/temporal.js';
 import { queryStatus, within } from './client.js';
 import type { Episodes } from './episodes.js';
+import { latestRun, type NewRun, openingOf, startRun } from './runs.js';
+import { asLost, type ServerView } from './server-view.js';
 import type { Session } from './session.js';
 
 const DESCRIBE_TIMEOUT_MS = 3000;
+const RETRY_MS = 100;
 
-/** Starts a run, unless one of this id is open. `input` is a spec, or `{extend}` for an episode that has ended. */
-export async function startEpisode(session: Session, id: string, input: object, goal: string): Promise<void> {
-  try {
-    await session.persist((client) =>
-      client.workflow.start('episode', {
-        workflowId: id,
-        taskQueue: TASK_QUEUE,
-        args: [input],
-        staticSummary: oneLine(goal, 200),
-        workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
-      }),
-    );
-  } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-  }
+/** False if a run of this id is open already. */
+export function startEpisode(session: Session, run: Omit<NewRun, 'requestId'>): Promise<boolean> {
+  const requestId = randomUUID();
+  return session.persist((client) => startRun(client, { ...run, requestId }));
 }
 
-export class NotOpen extends BadInput {
-  constructor(id: string) {
-    super(
-      `The Temporal server has no open episode "${id}". It has just ended, was terminated or belongs to another server. ` +
-        `See \`pawl status ${id}\`; \`pawl fork ${id}\` goes on from what it has kept.`,
-    );
-  }
+/** The input of the latest run. */
+export async function inputOfRun(session: Session, id: string): Promise<unknown> {
+  return startOf(await session.persist((client) => openingOf(client, id))).input;
 }
 
-/** A workflow that is terminated runs no more code, so its own last status says that it goes on. */
-function asTerminated(last: Status): Status {
-  const message = `It was terminated in Temporal. \`pawl fork ${last.id}\` goes on from what it has kept.`;
-  return { ...last, state: 'failed', error: { message, badInput: false }, current: undefined, waiting: undefined };
-}
-
-/** Undefined if no worker answers in time. */
-export async function liveStatus(client: Client, id: string): Promise<Status | undefined> {
-  const describe = () => client.workflow.getHandle(id).describe();
-  const [status, run] = await Promise.all([
-    queryStatus(client, id),
-    within(client, DESCRIBE_TIMEOUT_MS, [], describe).catch(() => undefined),
+/** Empty if the server does not answer in time. A query needs a worker, and a hosted server bills it. */
+export async function viewOf(client: Client, id: string, withQuery: boolean): Promise<ServerView> {
+  const [run, status] = await Promise.all([
+    within(client, DESCRIBE_TIMEOUT_MS, [], () => latestRun(client, id)).catch(() => undefined),
+    withQuery ? queryStatus(client, id) : undefined,
   ]);
-  return status && run?.status.name === 'TERMINATED' ? asTerminated(status) : status;
+  return { run: run?.state, status };
 }
 
-/** As an update, which the episode may refuse, and whose answer this returns. With no worker to ask, as a signal. */
-export async function steerEpisode(session: Session, id: string, name: SignalName, input?: unknown): Promise<string> {
+async function send(session: Session, id: string, name: SignalName, input: unknown): Promise<string> {
   const args: [unknown] | [] = input === undefined ? [] : [input];
-  const updateId = randomUUID();
+  if (!session.lease && !(await queryStatus(session.client, id))) {
+    await session.client.workflow.getHandle(id).signal(name, ...args);
+    return 'No worker answers. The signal waits for the next one.';
+  }
+  const update = { args: args as [unknown], updateId: OWN_UPDATE_PREFIX + randomUUID() };
+  return session.persist((client) => client.workflow.getHandle(id).executeUpdate<string, [unknown]>(name, update));
+}
+
+/** Resolves once the store shows that the new run has gone on, and throws if it refuses to. */
+async function untilContinued(session: Session, episodes: Episodes, ended: Status): Promise<void> {
+  const continued = new AbortController();
+  const watching = (async () => {
+    while (!continued.signal.aborted && (await episodes.stored(ended.id))?.updatedAt === ended.updatedAt)
+      await sleep(50);
+    continued.abort();
+  })();
   try {
-    if (!session.lease && !(await queryStatus(session.client, id))) {
-      await session.client.workflow.getHandle(id).signal(name, ...args);
-      return 'No worker answers. The signal waits for the next one.';
-    }
-    return await session.persist((client) =>
-      client.workflow.getHandle(id).executeUpdate<string, [unknown]>(name, { args: args as [unknown], updateId }),
-    );
+    await finalStatusOf(session, episodes, ended.id, continued.signal);
   } catch (error) {
-    if (error instanceof WorkflowUpdateFailedError) throw new BadInput(messageOf(error.cause));
-    throw error instanceof WorkflowNotFoundError ? new NotOpen(id) : error;
+    if (!continued.signal.aborted) throw error;
+  } finally {
+    continued.abort();
+    await watching;
   }
 }
 
-/** The status with which the episode ends or fails. */
+/**
+ * Sends a signal as an update, which the episode may refuse, and gives its answer. With no worker to ask, it goes as a
+ * signal. An episode whose workflow is gone, or that has ended and is extended, goes on from the store in a new run.
+ */
+export async function steerEpisode(
+  session: Session,
+  episodes: Episodes,
+  id: string,
+  name: SignalName,
+  input?: unknown,
+) {
+  for (; ; await sleep(RETRY_MS)) {
+    try {
+      return await send(session, id, name, input);
+    } catch (error) {
+      const refusal = error instanceof WorkflowUpdateFailedError ? messageOf(error.cause) : undefined;
+      if (refusal && (refusal !== HAS_ENDED || name !== 'extend')) throw new BadInput(refusal);
+      if (!refusal && !(error instanceof WorkflowNotFoundError)) throw error;
+    }
+    // The run that was asked has just ended, or has been replaced.
+    const { state, runId } = await session.persist((client) => latestRun(client, id));
+    if (state === 'open') continue;
+    const stored = await episodes.stored(id);
+    if (!stored) throw episodes.unknown(id);
+    const goal = stored.setting?.goal;
+    if (!isOver(stored)) {
+      await startEpisode(session, { id, goal, input: { restore: { after: runId } }, ifOpen: { name, input } });
+      return `Its workflow was gone, so ${id} goes on from the store in a new run, which has this signal.`;
+    }
+    if (name !== 'extend') throw new BadInput(HAS_ENDED);
+    if (!(await startEpisode(session, { id, goal, input: { extend: input } }))) continue;
+    await untilContinued(session, episodes, stored);
+    return `The budget is extended, and it goes on. \`pawl watch ${id}\` follows it.`;
+  }
+}
+
+/** The status with which the episode ends or fails, however many runs that takes. */
 export async function finalStatusOf(
   session: Session,
   episodes: Episodes,
   id: string,
   signal: AbortSignal,
 ): Promise<Status> {
-  try {
-    return await session.persist((client) => client.workflow.getHandle(id).result(), signal);
-  } catch (error) {
-    if (!(error instanceof WorkflowFailedError)) throw error instanceof WorkflowNotFoundError ? new NotOpen(id) : error;
-    const stored = await episodes.stored(id);
-    if (stored?.state === 'failed') return stored;
-    if (stored && stored.state !== 'ended' && error.cause instanceof TerminatedFailure) {
-      const last = asTerminated(stored);
-      await putJson(episodes.store, keys.status(id), last);
-      return last;
+  for (;;) {
+    try {
+      return await session.persist((client) => client.workflow.getHandle(id).result(), signal);
+    } catch (error) {
+      if (!(error instanceof WorkflowFailedError || error instanceof WorkflowNotFoundError)) throw error;
+      const { state } = await session.persist((client) => latestRun(client, id), signal);
+      const { type } = (error.cause ?? {}) as { type?: string };
+      if (state === 'open' || (state === 'closed' && !type)) continue;
+      const stored = await episodes.stored(id);
+      if (stored?.error?.message === messageOf(error.cause)) return stored;
+      if (type) throw new (type === 'BadInput' ? BadInput : Error)(messageOf(error.cause));
+      if (!stored) throw new Error(`The workflow of ${id} is gone, and this store does not have the episode.`);
+      return asLost(stored, state);
     }
-    const isBadInput = (error.cause as { type?: string } | undefined)?.type === 'BadInput';
-    if (isBadInput) throw new BadInput(messageOf(error.cause));
-    throw new Error(
-      `${id} did not end in order: ${messageOf(error.cause)}\n\`pawl fork ${id}\` goes on from what it has kept.`,
-    );
   }
 }

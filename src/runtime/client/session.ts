@@ -15,11 +15,12 @@ interface Link {
 }
 
 async function linkOutside(places: Places, target: Target, needs: Needs): Promise<Link> {
-  const { checkServer, clientFor, recentWorkers } = await import('./client.js');
+  const { checkServer, clientFor, recentPollers } = await import('./client.js');
   const client = clientFor(target);
   try {
     await checkServer(client, target);
-    const isServed = async () => (await recentWorkers(client)).some((name) => !name.startsWith(SERVICE_IDENTITY));
+    const isServed = async () =>
+      (await recentPollers(client)).some(({ identity }) => !identity?.startsWith(SERVICE_IDENTITY));
     return { client, lease: needs.worker && !(await isServed()) ? await lease(places, needs) : undefined };
   } catch (error) {
     await client.connection.close();

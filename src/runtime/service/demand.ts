@@ -1,32 +1,29 @@
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
-import type { Status } from '../../domain/control/status.js';
+import type { Client } from '@temporalio/client';
+import { readCheckpoint } from '../../archive/checkpoint.js';
+import { isBeingRejected } from '../../domain/control/episode.js';
 import { keys } from '../../platform/store/keys.js';
-import { getJson, type Store } from '../../platform/store/store.js';
-import { queryStatus } from '../client/client.js';
+import type { Store } from '../../platform/store/store.js';
+import { latestRun, OPEN_EPISODES } from '../client/runs.js';
 
-const OPEN_EPISODES = "WorkflowType = 'episode' AND ExecutionStatus = 'Running'";
-
-async function isOpen(client: Client, id: string): Promise<boolean> {
-  try {
-    return (await client.workflow.getHandle(id).describe()).status.name === 'RUNNING';
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return false;
-    throw error;
-  }
-}
+/** `standby`: nothing advances, but someone paused an episode through the server, and will want to resume it there. */
+export type Demand = 'work' | 'standby' | 'none';
 
 /**
- * Whether some episode of this store is open and not paused. The server's list lags behind a start, so the episodes
- * that commands have `named` are asked about directly.
+ * What the open episodes of this store need. The server's list lags behind a start, so the episodes that commands have
+ * `named` are asked about directly.
  */
-export async function hasActiveEpisode(client: Client, store: Store, named: Set<string>): Promise<boolean> {
+export async function demandOf(client: Client, store: Store, named: Set<string>): Promise<Demand> {
   const ids = new Set(named);
   for await (const { workflowId } of client.workflow.list({ query: OPEN_EPISODES })) ids.add(workflowId);
+  let demand: Demand = 'none';
   for (const id of ids) {
-    const stored = await getJson<Status>(store, keys.status(id));
-    if ((!stored && !named.has(id)) || !(await isOpen(client, id))) continue;
-    // Readers must find the pause in the store, and the store may not know yet of a resume.
-    if (stored?.state !== 'paused' || (await queryStatus(client, id))?.state !== 'paused') return true;
+    if (!named.has(id) && !(await store.has(keys.status(id)))) continue;
+    const run = await latestRun(client, id);
+    if (run.state !== 'open') continue;
+    const checkpoint = await readCheckpoint(store, id);
+    const episode = checkpoint?.runId === run.runId ? checkpoint?.episode : undefined;
+    if (!episode?.paused || episode.stopped || isBeingRejected(episode)) return 'work';
+    if (episode.paused === 'temporal') demand = 'standby';
   }
-  return false;
+  return demand;
 }

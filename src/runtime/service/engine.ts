@@ -2,14 +2,15 @@ import { hostname } from 'node:os';
 import type { Client } from '@temporalio/client';
 import type { Host } from '../../activities/host.js';
 import { BadInput } from '../../domain/common/errors.js';
-import type { Status } from '../../domain/control/status.js';
 import { outsideServer, type Target } from '../client/outside.js';
+import type { ServerView } from '../client/server-view.js';
 import { storeLocation } from '../open-store.js';
 import type { Places } from '../places.js';
 import type { Ports } from '../server/ports.js';
 import { type Server, startServer } from '../server/server.js';
 import type { RunningWorker } from '../worker/worker.js';
 import { adoptCredentials } from './credentials.js';
+import type { Demand } from './demand.js';
 import { OwnEpisodes } from './own-episodes.js';
 import { type Grant, type Needs, SERVICE_IDENTITY } from './protocol.js';
 
@@ -67,22 +68,23 @@ export class Engine {
     return { address: `${connectionOptions.address}`, uiUrl: server?.uiUrl, path: env.PATH, adopted };
   }
 
-  /** Undefined while there is no worker to answer. */
-  async status(id: string): Promise<Status | undefined> {
-    if (!this.client) return undefined;
-    const { liveStatus } = await import('../client/episode-calls.js');
-    return liveStatus(this.client, id);
+  /** Empty while there is no worker to answer. */
+  async view(id: string, withQuery: boolean): Promise<ServerView> {
+    if (!this.client) return {};
+    const { viewOf } = await import('../client/episode-calls.js');
+    return viewOf(this.client, id, withQuery);
   }
 
-  /** Whether an episode would advance, or a call be lost, if the worker stopped now. */
-  async hasWork(named: Set<string>): Promise<boolean> {
+  /** It is `work` if an episode would advance, or a call be lost, were the worker to stop now. */
+  async demand(named: Set<string>): Promise<Demand> {
     const working = await this.working?.catch(() => undefined);
-    if (!working) return false;
+    if (!working || !this.client) return 'none';
     const { host, worker } = working;
-    const { hasActiveEpisode } = await import('./demand.js');
-    return (
-      worker.isBusy() || (!!this.client && (await hasActiveEpisode(this.client, host.store, named))) || worker.isBusy()
-    );
+    const { demandOf } = await import('./demand.js');
+    const demand = worker.isBusy() ? 'work' : await demandOf(this.client, host.store, named);
+    if (worker.isBusy()) return 'work';
+    // An outside server stays up without this process.
+    return demand === 'standby' && !this.server ? 'none' : demand;
   }
 
   async stop(): Promise<void> {
@@ -111,11 +113,10 @@ export class Engine {
     installRuntime();
     const [host, target] = await Promise.all([openLocalHost(this.places), this.target]);
     // On an outside server, other people's episodes come by too.
-    const interceptors = this.server
-      ? []
-      : [(await import('../worker/admission.js')).admitOnly((id) => this.own.has(id))];
+    const isOwn = this.server ? undefined : (id: string) => this.own.has(id);
+    const interceptors = isOwn ? [(await import('../worker/admission.js')).admitOnly(isOwn)] : [];
     const identity = `${SERVICE_IDENTITY}:${process.pid}@${hostname()}`;
-    const worker = await startWorker({ host, ...target, identity, interceptors });
+    const worker = await startWorker({ host, ...target, identity, interceptors, isOwn, isEmbedded: !isOwn });
     worker.done.catch(this.onFailure);
     this.client = clientFor(target);
     return { host, worker };

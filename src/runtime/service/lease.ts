@@ -10,6 +10,8 @@ import { type Registration, Registry } from './registry.js';
 
 const POLL_MS = 15;
 const MAX_STARTS = 3;
+const PING_EVERY_MS = 2000;
+const PING_TIMEOUT_MS = 8000;
 
 export interface Lease extends Grant {
   /** Aborts if the service dies. */
@@ -18,9 +20,30 @@ export interface Lease extends Grant {
   release(): Promise<void>;
 }
 
+/** A lease may take long, as while the server starts. A ping is answered at once by a service that runs at all. */
+async function isSilent(service: Registration): Promise<boolean> {
+  const signal = AbortSignal.timeout(PING_TIMEOUT_MS);
+  const answer = await ask(service, { kind: 'ping' }, { signal });
+  answer?.socket.destroy();
+  return !answer && signal.aborted;
+}
+
 /** Undefined if the service was on its way out. */
 async function leaseFrom(service: Registration, needs: Needs, onAsked?: () => void): Promise<Lease | undefined> {
-  const answer = await ask<Grant>(service, { kind: 'lease', ...needs }, onAsked);
+  const silent = new AbortController();
+  const asking = ask<Grant>(service, { kind: 'lease', ...needs }, { onSent: onAsked, signal: silent.signal });
+  let isWaiting = true;
+  const watch = setInterval(async () => (await isSilent(service)) && isWaiting && silent.abort(), PING_EVERY_MS);
+  const answer = await asking.finally(() => {
+    isWaiting = false;
+    clearInterval(watch);
+  });
+  if (silent.signal.aborted) {
+    throw new Error(
+      `The worker, process ${service.pid}, does not answer. If it is suspended, \`kill -CONT ${service.pid}\` wakes it. ` +
+        `\`kill -9 ${service.pid}\` loses at most the calls in flight. Then try again.`,
+    );
+  }
   if (!answer) return undefined;
   const lost = new AbortController();
   const closed = new Promise<void>((done) => answer.socket.once('close', () => done(lost.abort())));

@@ -30,7 +30,7 @@ export interface Needs {
 }
 
 /** A lease keeps the service up for as long as its connection is open, which even `kill -9` cannot outlast. */
-export type Request = ({ kind: 'lease' } & Needs) | { kind: 'status'; id: string };
+export type Request = ({ kind: 'lease' } & Needs) | { kind: 'view'; id: string; withQuery: boolean } | { kind: 'ping' };
 
 export interface Grant {
   address: string;
@@ -41,7 +41,7 @@ export interface Grant {
   adopted: string[];
 }
 
-type Reply = { value?: unknown; error?: { message: string; badInput: boolean } };
+type ServiceReply = { value?: unknown; error?: { message: string; badInput: boolean } };
 
 /** Undefined if the connection ends first. */
 function firstLine(socket: Socket): Promise<string | undefined> {
@@ -51,16 +51,16 @@ function firstLine(socket: Socket): Promise<string | undefined> {
   });
 }
 
-/** Undefined if the service went away before it answered. */
+/** Undefined if the service went away, or `signal` aborted, before it answered. */
 export async function ask<T>(
   { port, token }: Registration,
   request: Request,
-  onSent?: () => void,
+  { onSent, signal }: { onSent?: () => void; signal?: AbortSignal } = {},
 ): Promise<{ value: T; socket: Socket } | undefined> {
-  const socket = connect(port, HOST);
+  const socket = connect({ port, host: HOST, signal });
   socket.write(`${token} ${JSON.stringify(request)}\n`, () => onSent?.());
   const line = await firstLine(socket);
-  const { value, error }: Reply = line ? JSON.parse(line) : {};
+  const { value, error }: ServiceReply = line ? JSON.parse(line) : {};
   if (!line || error) socket.destroy();
   if (error) throw new (error.badInput ? BadInput : Error)(error.message);
   return line ? { value: value as T, socket } : undefined;
@@ -74,7 +74,7 @@ export async function listen(
     socket.on('data', () => socket.bytesRead > MAX_REQUEST_BYTES && socket.destroy());
     const line = await firstLine(socket);
     if (!line?.startsWith(`${token} `)) return void socket.destroy();
-    const reply: Reply = await answer(JSON.parse(line.slice(token.length)), socket).then(
+    const reply: ServiceReply = await answer(JSON.parse(line.slice(token.length)), socket).then(
       (value) => ({ value }),
       (error) => ({ error: { message: messageOf(error), badInput: error instanceof BadInput } }),
     );

@@ -3,13 +3,14 @@ import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BadInput } from '../../domain/common/errors.js';
 import { identify } from '../../platform/system/process-id.js';
+import { outsideServer } from '../client/outside.js';
 import type { Places } from '../places.js';
 import { sleepInhibitor } from './awake.js';
 import { Engine } from './engine.js';
 import { listen, type Owner, type Request } from './protocol.js';
 import { Registry } from './registry.js';
 
-const CHECK_EVERY_MS = 2000;
+const CHECK_EVERY_MS = { embedded: 2000, outside: 20_000 };
 /** How long a new service waits for the command that started it. */
 const FIRST_LEASE_MS = 15_000;
 
@@ -57,7 +58,7 @@ export class Service {
   async run(): Promise<void> {
     const { signal } = this.ending;
     while (!signal.aborted) {
-      await sleep(CHECK_EVERY_MS, undefined, { signal }).then(
+      await sleep(CHECK_EVERY_MS[outsideServer(this.places.env) ? 'outside' : 'embedded'], undefined, { signal }).then(
         () => this.endUnlessNeeded(),
         () => {},
       );
@@ -76,8 +77,11 @@ export class Service {
   }
 
   private async answer(request: Request, socket: Socket): Promise<unknown> {
-    if (request.kind === 'status')
-      return this.engine.status(request.id).finally(() => setImmediate(() => socket.end()));
+    if (request.kind !== 'lease') {
+      const view = request.kind === 'view' ? await this.engine.view(request.id, request.withQuery) : {};
+      setImmediate(() => socket.end());
+      return view;
+    }
     // Left without an answer, the command sees this process exit and starts the next.
     if (this.ending.signal.aborted && !this.failure) return new Promise(() => {});
     this.leases.add(socket);
@@ -112,11 +116,11 @@ export class Service {
     const granted = this.leasesGranted;
     const wasLeased = this.leases.size > 0;
     // A server that does not answer is on its way back, and then there may well be work.
-    const hasWork = await this.engine.hasWork(this.named).catch(() => true);
+    const demand = await this.engine.demand(this.named).catch(() => 'work');
     if (this.ending.signal.aborted) return;
-    this.keepAwake(hasWork);
+    this.keepAwake(demand === 'work');
     const isWanted =
       wasLeased || granted !== this.leasesGranted || (granted === 0 && performance.now() < FIRST_LEASE_MS);
-    if (!hasWork && !isWanted) this.end();
+    if (demand === 'none' && !isWanted) this.end();
   }
 }

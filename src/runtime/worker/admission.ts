@@ -6,6 +6,7 @@ import type { Activities } from '../../activities/index.js';
 import { readFrozen } from '../../archive/documents.js';
 import { BadInput } from '../../domain/common/errors.js';
 import type { BlobHash } from '../../domain/common/hashes.js';
+import { parseWorkflowId } from '../../domain/common/ids.js';
 import { parseSpec } from '../../spec/index.js';
 import type { Policy } from './policy.js';
 import { PolicyCheck } from './policy-check.js';
@@ -52,7 +53,12 @@ export function admitByPolicy(host: Host, policy: Policy): ActivityInterceptorsF
         if (activityType === 'freeze') {
           await admitSpec(check, (call.args as Parameters<Freeze>)[0].input);
           const admitted = (await next(call)) as Awaited<ReturnType<Freeze>>;
-          return { ...admitted, terms: { ...admitted.terms, maxUsd: policy.usd } };
+          return { ...admitted, config: { ...admitted.config, maxUsd: policy.usd } };
+        }
+        if (activityType === 'restore') {
+          const { episode, ...rest } = (await next(call)) as Awaited<ReturnType<Activities['restore']>>;
+          const config = episode.config && { ...episode.config, maxUsd: episode.config.maxUsd ?? policy.usd };
+          return { ...rest, episode: { ...episode, config } };
         }
         const frozen = frozenOf(activityType, call.args);
         const [refusal] = frozen ? check.checkCall(await readFrozen(host.blobs, frozen)) : [];
@@ -68,8 +74,8 @@ export function admitOnly(isOwn: (episode: string) => Promise<boolean>): Activit
   return ({ info: { activityType, workflowExecution } }) => ({
     inbound: {
       async execute(call, next) {
-        const [episode = ''] = workflowExecution?.workflowId.split('/') ?? [];
-        const usesRights = activityType === 'freeze' || frozenOf(activityType, call.args);
+        const { episode } = parseWorkflowId(workflowExecution?.workflowId ?? '');
+        const usesRights = activityType === 'freeze' || activityType === 'restore' || frozenOf(activityType, call.args);
         if (usesRights && !(await isOwn(episode))) {
           throw turnedAway("It serves only its user's own. Start `pawl worker` for this server.");
         }

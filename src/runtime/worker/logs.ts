@@ -1,6 +1,7 @@
 import { CancelledFailure, type Logger, type LogLevel } from '@temporalio/common';
 import { type ActivityInterceptorsFactory, DefaultLogger } from '@temporalio/worker';
 import { messageOf } from '../../domain/common/errors.js';
+import { parseWorkflowId } from '../../domain/common/ids.js';
 import { mask, secretsOf } from '../../platform/sandbox/index.js';
 
 /** Temporal warns of this for the task queues that carry only activities, as a host's own does by design. */
@@ -19,7 +20,7 @@ export function jsonLogger(level: LogLevel, secretNames: string[], env: NodeJS.P
   return new DefaultLogger(level, ({ timestampNanos, level, message, meta }) => {
     if (message.startsWith(NO_WORKFLOWS)) return;
     const time = new Date(Number(timestampNanos / 1_000_000n));
-    const episode = typeof meta?.workflowId === 'string' ? meta.workflowId.split('/')[0] : undefined;
+    const episode = typeof meta?.workflowId === 'string' ? parseWorkflowId(meta.workflowId).episode : undefined;
     const entry = { time, level: level.toLowerCase(), message, episode, ...meta };
     process.stderr.write(`${JSON.stringify(entry, plain)}\n`);
   });

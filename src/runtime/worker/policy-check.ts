@@ -3,17 +3,16 @@ import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
 import type { Host } from '../../activities/host.js';
-import { type Origin, readFrozen } from '../../archive/documents.js';
+import { readOrigin } from '../../archive/checkpoint.js';
+import { readFrozen } from '../../archive/documents.js';
+import { budgetOf } from '../../domain/budget/limits.js';
 import { isBlobHash } from '../../domain/common/hashes.js';
 import { formatUsd } from '../../domain/common/text.js';
-import { budgetOf } from '../../domain/control/episode.js';
 import type { FrozenConfig } from '../../domain/spec/config.js';
 import type { Spec } from '../../domain/spec/spec.js';
 import { packagePath } from '../../paths.js';
 import { isUrl, withoutCredentials } from '../../platform/git/address.js';
 import { ancestors, isWithin, realPaths } from '../../platform/sandbox/paths.js';
-import { keys } from '../../platform/store/keys.js';
-import { getJson } from '../../platform/store/store.js';
 import { localPaths } from '../../spec/local-paths.js';
 import type { Policy } from './policy.js';
 
@@ -121,7 +120,7 @@ export class PolicyCheck {
     const { store, blobs } = this.host;
     const refusals: string[] = [];
     for (const [field, id] of Object.entries({ fork: fork?.episode, rulesFrom })) {
-      const origin = id && (await getJson<Origin>(store, keys.origin(id)));
+      const origin = id && (await readOrigin(store, id));
       if (origin) refusals.push(...this.repository(field, (await readFrozen(blobs, origin.frozen)).spec.repo));
     }
     return refusals;

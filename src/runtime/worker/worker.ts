@@ -3,14 +3,25 @@ import {
   type ActivityInterceptorsFactory,
   NativeConnection,
   type NativeConnectionOptions,
+  Runtime,
   Worker,
+  type WorkflowBundleOption,
 } from '@temporalio/worker';
 import type { Host } from '../../activities/host.js';
 import { createActivities } from '../../activities/index.js';
 import { TASK_QUEUE } from '../../domain/control/temporal.js';
 // Loaded now, or the first model call would stall the worker's heartbeats while it loads.
 import '../../platform/model/connect.js';
-import { WORKFLOW_BUNDLE } from './sdk.js';
+import { join } from 'node:path';
+import { Client } from '@temporalio/client';
+import { HEARTBEAT } from '../../domain/control/failure-policy.js';
+import { hashOf } from '../../platform/store/blobs.js';
+import { Heartbeats } from './heartbeats.js';
+import { OpenCalls } from './open-calls.js';
+import { RunReplacer } from './replace-runs.js';
+import { WORKFLOW_BUNDLE, workflowVersion } from './sdk.js';
+import { StatusWriter } from './status-writer.js';
+import { statusCodec, workerCalls } from './worker-calls.js';
 
 const TUNING = {
   // The sandbox queues commands. A slot that waits there must not keep a model call from starting.
@@ -33,6 +44,12 @@ export interface WorkerOptions {
   drainMs?: number;
   /** Default: `createActivities(host)`. */
   activities?: object;
+  /** Default: those that were built with this Pawl. */
+  workflows?: { bundle: WorkflowBundleOption; version: string };
+  /** Whether the server is Pawl's own, on which heartbeats cost nothing. */
+  isEmbedded?: boolean;
+  /** Which episodes it may carry over into a new run. Default: all. */
+  isOwn?(episode: string): Promise<boolean>;
   /** Around each activity, outermost first. */
   interceptors?: ActivityInterceptorsFactory[];
   /** Serve only the verifier stages that name this task queue. */
@@ -46,29 +63,54 @@ export interface RunningWorker {
   stop(): Promise<void>;
 }
 
-async function createWorkers(connection: NativeConnection, options: WorkerOptions): Promise<Worker[]> {
+/** Before it polls, it takes over what other versions of Pawl and dead workers have left open. */
+async function createWorkers(connection: NativeConnection, writer: StatusWriter, options: WorkerOptions) {
   const { host, namespace = 'default', drainMs = 0, activities = createActivities(host) } = options;
-  const { identity = `${process.pid}@${hostname()}`, stageQueue } = options;
-  const interceptors = { activity: options.interceptors ?? [] };
+  const { identity = `${process.pid}@${hostname()}`, stageQueue, connectionOptions } = options;
+  const { bundle, version } = options.workflows ?? { bundle: WORKFLOW_BUNDLE, version: workflowVersion() };
+  const client = new Client({ connection, namespace, identity });
+  const replacer = new RunReplacer(client, host.store, version, options.isOwn);
+  const heartbeats = new Heartbeats(options.isEmbedded ? HEARTBEAT.embeddedMs : HEARTBEAT.outsideMs);
+  const server = hashOf(`${connectionOptions.address} ${namespace}`).slice(-12);
+  const openCalls = new OpenCalls(join(host.home, 'open-calls', server));
+  const takingOver = Promise.all([
+    openCalls.failThoseOfDeadWorkers(client),
+    stageQueue ?? replacer.replaceOtherVersions(),
+  ]).catch((error) => warn('Could not look for what earlier workers left open', error));
+
+  const interceptors = { activity: [heartbeats.interceptor, openCalls.interceptor, ...(options.interceptors ?? [])] };
   const shared = { ...TUNING, connection, namespace, identity, activities, interceptors, shutdownGraceTime: drainMs };
-  // Among several hosts every call goes through the queue, so that one which this host refuses can reach another.
-  const eager = { maxEagerActivityReservationsPerWorkflowTask: host.store.shared ? 0 : 16 };
-  const main = stageQueue
-    ? { taskQueue: stageQueue }
-    : { taskQueue: TASK_QUEUE, workflowBundle: WORKFLOW_BUNDLE, ...eager };
-  const workers = [await Worker.create({ ...shared, ...main })];
+  const workflows = {
+    workflowBundle: bundle,
+    buildId: version,
+    sinks: workerCalls(writer, heartbeats, replacer),
+    dataConverter: { payloadCodecs: [statusCodec(host.store)] },
+    // Among several hosts every call goes through the queue, so that one which this host refuses can reach another.
+    maxEagerActivityReservationsPerWorkflowTask: host.store.shared ? 0 : 16,
+  };
+  const workers = [
+    await Worker.create({ ...shared, taskQueue: stageQueue ?? TASK_QUEUE, ...(!stageQueue && workflows) }),
+  ];
   if (host.taskQueue !== TASK_QUEUE) workers.push(await Worker.create({ ...shared, taskQueue: host.taskQueue }));
+  await takingOver;
   return workers;
+}
+
+function warn(message: string, error: unknown): void {
+  Runtime.instance().logger.warn(message, { error });
 }
 
 export async function startWorker(options: WorkerOptions): Promise<RunningWorker> {
   const connection = await NativeConnection.connect(options.connectionOptions);
-  const workers = await createWorkers(connection, options).catch(async (error) => {
+  const writer = new StatusWriter(options.host.store, (error) => warn('Could not store a status', error));
+  const workers = await createWorkers(connection, writer, options).catch(async (error) => {
     await connection.close();
     throw error;
   });
   const runs = workers.map((worker) => worker.run());
-  const closed = Promise.allSettled(runs).then(() => connection.close());
+  const closed = Promise.allSettled(runs)
+    .then(() => writer.close())
+    .then(() => connection.close());
   return {
     done: Promise.all(runs),
     isBusy: () => workers.some((worker) => worker.getStatus().numInFlightActivities > 0),

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
-import { plural } from '../../domain/common/text.js';
-import { markdownText } from '../../domain/control/status-of.js';
+import { markdownText, plural } from '../../domain/common/text.js';
 import { FOLDER } from './claims.js';
 import type { Confirmed } from './prover.js';
 

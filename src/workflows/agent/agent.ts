@@ -1,22 +1,24 @@
 import { continueAsNew, workflowInfo } from '@temporalio/workflow';
-import type { Answered } from '../../activities/agent/tools.js';
 import type { BlobHash, TreeHash } from '../../domain/common/hashes.js';
-import { oneLine } from '../../domain/common/text.js';
+import { lostSpend } from '../../domain/control/progress.js';
 import type { AgentEntry, Verdict } from '../../domain/memory/archive.js';
-import { appendCapped, CAPS } from '../../domain/memory/state.js';
-import { type Additions, refused, type ToolCall, type Unarchived } from '../../domain/search/calls.js';
-import { type Conversation, newConversation } from '../../domain/search/conversation.js';
+import type { Additions, Unarchived } from '../../domain/search/calls.js';
+import {
+  type AgentEnding,
+  type Conversation,
+  entryOf,
+  INTERRUPTED,
+  newConversation,
+} from '../../domain/search/conversation.js';
 import type { Passage } from '../../domain/search/passage.js';
 import type { ConfigSummary } from '../../domain/spec/config-summary.js';
-import { Affinity, activities } from '../shared/activities.js';
-import { asMember, type ChildInput, type Member } from '../shared/child.js';
-import type { StopsAt } from '../shared/steering.js';
-import { type Acted, type Ending, Loop, type Part } from './loop.js';
-
-const MAX_LESSONS = 8;
+import { asChild } from '../shared/child.js';
+import type { Child, ChildInput, Runner, StopsAt } from '../shared/runner.js';
+import { agentLoop } from './loop.js';
+import { RoleEnvironment } from './role-environment.js';
 
 /** What an agent has made. */
-interface Handiwork extends Additions {
+export interface AgentOutput extends Additions {
   /** Its latest checkpoint. */
   tree: TreeHash;
   /** The host that has its working copy. */
@@ -37,137 +39,60 @@ export interface AgentInput extends ChildInput {
   /** Those who judge what was built go on while the round closes. */
   stopsAt: StopsAt;
   /** Set by continue-as-new. */
-  resumed?: { conversation: Conversation; made: Handiwork };
+  resumed?: { conversation: Conversation; output: AgentOutput };
 }
 
-export interface AgentResult extends Handiwork {
+export interface AgentResult extends AgentOutput {
   entry: AgentEntry;
-  ending: Ending;
-}
-
-/** `ID/round-3/builder-2` as agents and the archive name it: `r3/builder-2`. */
-export function referenceTo(workflowId: string): string {
-  return workflowId.replace(/^[^/]*\/round-/, 'r');
-}
-
-export function entryOf(conversation: Conversation, ending: Ending): AgentEntry {
-  const { agent, role, head, report, steps, spend } = conversation;
-  const gist = oneLine('reason' in ending ? `Cut short: ${ending.reason}` : (conversation.gist ?? ''), 160);
-  return { id: referenceTo(agent), role, transcript: head, report, gist, steps, spend };
-}
-
-/** Runs a role agent's tool calls one after another, each from the checkpoint that the one before left. */
-class Hands implements Part {
-  readonly limits;
-  readonly endsWith;
-  private doing = 'thinking';
-
-  constructor(
-    private readonly input: AgentInput,
-    private readonly conversation: Conversation,
-    private readonly made: Handiwork,
-    private readonly member: Member,
-  ) {
-    const { config, role } = input;
-    this.limits = config.agents;
-    this.endsWith = config.roles[role]?.phase.endsWith('review') ? 'verdict' : undefined;
-    member.describe = () => ({
-      step: conversation.steps,
-      doing: this.doing,
-      transcript: conversation.head,
-      spend: conversation.spend,
-    });
-  }
-
-  leftUsd(): number {
-    return this.input.usd - this.conversation.spend.usd;
-  }
-
-  beforeCall(): void {
-    this.show('thinking');
-  }
-
-  onCharge(): void {
-    this.member.touch();
-  }
-
-  async act(calls: ToolCall[]): Promise<Acted | undefined> {
-    const { made } = this;
-    const answers: Answered[] = [];
-    for (const call of calls) {
-      if (call.place === 'workflow' && call.decision.tool === 'verdict') {
-        made.verdict = call.decision.input;
-        return { results: [], outcome: '', done: true };
-      }
-      this.show(call.label);
-      const answer = await this.run(call);
-      if (!answer) return undefined;
-      made.lessons = [...made.lessons, ...(answer.lessons ?? [])].slice(-MAX_LESSONS);
-      made.notes = appendCapped(made.notes, answer.notes ?? [], CAPS.notes, ({ name }) => name);
-      answers.push(answer);
-    }
-    const outcome = `${answers.map(({ fingerprint }) => fingerprint).join()} ${made.tree}`;
-    return { results: answers.map(({ result }) => result), outcome, done: false };
-  }
-
-  private async run(call: ToolCall): Promise<Answered | undefined> {
-    const { input, made, member } = this;
-    const { agent, role, steps: step, head } = this.conversation;
-    const address = { frozen: input.config.frozen, agent, role, step, head: head as BlobHash, callId: call.id };
-    const summary = `${agent.split('/').at(-1)}: ${call.label}`;
-
-    if (call.place === 'copy') {
-      const copyCall = {
-        ...address,
-        copy: input.copy.name,
-        tree: made.tree,
-        start: input.copy.start ?? input.copy.tree,
-        host: made.host,
-      };
-      const answer = await member.steering.perform(() =>
-        new Affinity(made.host).call(summary, (on) => on.useCopy(copyCall)),
-      );
-      if (answer) Object.assign(made, { tree: answer.tree, host: answer.host });
-      return answer;
-    }
-    if (call.place === 'memory' && input.memory) {
-      const { state, unarchived } = input.memory;
-      const deskCall = {
-        ...address,
-        state,
-        unarchived: { ...unarchived, notes: [...unarchived.notes, ...made.notes] },
-      };
-      return member.steering.perform(() => activities(summary).useMemory(deskCall));
-    }
-    return {
-      result: refused(call, call.place === 'nowhere' ? call.mistake : 'That tool is not for this task.'),
-      fingerprint: '',
-    };
-  }
-
-  private show(doing: string): void {
-    this.doing = doing;
-    this.member.touch();
-  }
+  ending: AgentEnding;
+  /** How many of the round's messages from the user it had. */
+  heard: number;
 }
 
 /** One conversation of one role, in a working copy of its own. */
 export function agent(input: AgentInput): Promise<AgentResult> {
-  return asMember(input, input.stopsAt, async (member) => {
-    const { steering } = member;
-    const { conversation, made } = input.resumed ?? {
-      conversation: newConversation(workflowInfo().workflowId, input.role, input.opening, steering.now()),
-      made: { tree: input.copy.tree, host: input.copy.host, lessons: [], notes: [] } as Handiwork,
+  return asChild(input, input?.stopsAt, async (runner) => {
+    const { config, role, opening, copy } = input;
+    const { conversation, output } = input.resumed ?? {
+      conversation: newConversation(workflowInfo().workflowId, role, opening, runner.now()),
+      output: { tree: copy.tree, host: copy.host, lessons: [], notes: [] },
     };
-    const ending = await new Loop(
-      input.config,
-      conversation,
-      new Hands(input, conversation, made, member),
-      steering,
-    ).run();
-    if (ending.kind === 'history-full') {
-      return continueAsNew<typeof agent>({ ...input, control: steering.control, resumed: { conversation, made } });
+    const environment = new RoleEnvironment(runner, input, conversation, output);
+    runner.describe = () => {
+      const { steps: step, spend, reservedUsd } = conversation;
+      const entry = entryOf(conversation, INTERRUPTED);
+      return { step, doing: environment.doing, spend, reservedUsd, entry, tree: output.tree };
+    };
+
+    const ending = await agentLoop({ runner, config, conversation, environment });
+    if (ending === 'history-full') {
+      return continueAsNew<typeof agent>({ ...input, control: runner.control, resumed: { conversation, output } });
     }
-    return { ...made, ending, entry: entryOf(conversation, ending) };
+    return { ...output, ending, entry: entryOf(conversation, ending), heard: conversation.heard };
   });
+}
+
+/** Runs an agent as a child. One that is lost ends at its last checkpoint. */
+export function runAgent(runner: Runner, child: Omit<Child<AgentInput, AgentResult>, 'ifLost'>): Promise<AgentResult> {
+  const { role, opening, copy } = child.input;
+  return runner.child(agent, {
+    ...child,
+    ifLost(lost) {
+      const unbegun = entryOf(newConversation(child.workflowId, role, opening, 0), INTERRUPTED);
+      const { entry = unbegun, tree = copy.tree } = lost[0] ?? {};
+      return {
+        tree,
+        lessons: [],
+        notes: [],
+        ending: INTERRUPTED,
+        entry: { ...entry, spend: lostSpend(lost) },
+        heard: 0,
+      };
+    },
+  });
+}
+
+/** Whether a fresh agent could give the answer that this one did not. */
+export function isWorthAnotherTry(runner: Runner, { ending }: AgentResult): boolean {
+  return !runner.isStopped('halted') && ending.kind !== 'out-of-dollars' && ending.kind !== 'rejected';
 }

@@ -1,116 +1,120 @@
 import { condition } from '@temporalio/workflow';
 import { messageOf } from '../../domain/common/errors.js';
-import {
-  type Announcement,
-  type Episode,
-  hasStarted,
-  notice,
-  type StartedEpisode,
-} from '../../domain/control/episode.js';
-import type { Status } from '../../domain/control/status.js';
+import { type Announcement, hasStarted, notice, type StartedEpisode } from '../../domain/control/episode.js';
+import { backoffMs, TRIES } from '../../domain/control/failure-policy.js';
 import { branchOf } from '../../domain/spec/config-summary.js';
 import { activities } from '../shared/activities.js';
+import type { EpisodeContext } from './episode-context.js';
 
 const MAX_OUTBOX = 20;
-/** Even at this pace, days of failures under one long round leave room in the episode's history. */
-const MAX_RETRY_MS = 10 * 60_000;
-const LAST_TRIES = 3;
-
-const causeOf = (error: unknown) => messageOf((error instanceof Error && error.cause) || error);
 
 /** Pushes the branch and tells the outside world, beside the rounds: neither a rejected push nor a dead webhook holds them up. */
-export class Courier {
-  private busy = false;
-  private closed = false;
+export class Delivery {
+  private isOn = false;
+  private isBusy = false;
   /** Like a push, the pull request is tried again until it catches up. */
   private pullRequestIsBehind = false;
 
-  constructor(
-    private readonly episode: Episode,
-    private readonly status: () => Status,
-    private readonly onChange: () => void,
-  ) {
-    void this.run();
+  constructor(private readonly context: EpisodeContext) {
+    void this.runInBackground();
   }
 
   announce(event: Announcement['event']): void {
-    const { episode } = this;
-    if (episode.terms?.tells.webhook || episode.terms?.tells.pullRequest)
+    const { episode } = this.context;
+    if (episode.config?.webhook || episode.config?.pullRequest)
       episode.outbox = [...episode.outbox, { event, number: ++episode.counter }].slice(-MAX_OUTBOX);
   }
 
-  /** Starts nothing more, and waits for what is on its way. */
-  async close(): Promise<void> {
-    this.closed = true;
-    await condition(() => !this.busy);
+  start(): void {
+    this.isOn = true;
   }
 
-  /** For the end of the episode, after `close`. */
+  /** Starts nothing more until `start`, and waits for what is on its way. */
+  async pause(): Promise<void> {
+    this.isOn = false;
+    await condition(() => !this.isBusy);
+  }
+
+  /** Pauses, and delivers what is left. */
   async flush(): Promise<void> {
-    for (let tries = 0; tries < LAST_TRIES && this.hasWork(); tries++) await this.deliver();
+    await this.pause();
+    const most = () => (this.context.episode.stopped ? 1 : TRIES.lastDelivery);
+    for (let tries = 0; tries < most() && this.hasWork(); tries++) await this.deliver();
   }
 
   private hasWork(): boolean {
-    const { episode } = this;
+    const { episode } = this.context;
     if (!hasStarted(episode)) return false;
-    return episode.push.commit !== episode.standing.head || episode.outbox.length > 0 || this.pullRequestIsBehind;
+    return episode.push.commit !== episode.state.head || episode.outbox.length > 0 || this.pullRequestIsBehind;
   }
 
-  private async run(): Promise<void> {
-    const { episode } = this;
+  private async runInBackground(): Promise<void> {
+    const { episode } = this.context;
     for (let failures = 0; ; ) {
-      await condition(() => this.closed || this.hasWork());
-      if (this.closed) return;
-      this.busy = true;
-      const { resumes } = episode;
-      const head = episode.standing?.head;
+      await condition(() => this.isOn && this.hasWork());
+      // Another part of the workflow may have woken at the same time, and paused it.
+      if (!this.isOn) continue;
+      this.isBusy = true;
+      const { resumes, state } = episode;
       await this.deliver();
-      this.busy = false;
+      this.isBusy = false;
       failures = episode.push.problem || this.pullRequestIsBehind ? failures + 1 : 0;
       const isNews = () =>
-        this.closed || episode.resumes !== resumes || episode.standing?.head !== head || episode.outbox.length > 0;
-      if (failures > 0)
-        await condition(isNews, Math.min(500 * 2 ** failures, MAX_RETRY_MS), { summary: 'deliver again' });
+        !this.isOn || episode.resumes !== resumes || episode.state?.head !== state?.head || episode.outbox.length > 0;
+      if (failures > 0) await condition(isNews, backoffMs('delivery', failures), { summary: 'deliver again' });
     }
   }
 
   private async deliver(): Promise<void> {
-    const episode = this.episode as StartedEpisode;
-    const { frozen } = episode.terms.config;
-    const commit = episode.standing.head;
-    const announcements = episode.outbox.splice(0);
-    if (episode.push.commit !== commit) {
-      const { problem } = await activities(`${commit.slice(0, 10)} to ${branchOf(episode.terms.config.id)}`)
-        .push({ frozen, commit })
-        .catch((error) => ({ problem: causeOf(error) }));
-      episode.push = { ...episode.push, problem, commit: problem ? episode.push.commit : commit };
-    }
-    const { webhook, pullRequest } = episode.terms.tells;
+    const { context } = this;
+    const episode = context.episode as StartedEpisode;
+    const { frozen, webhook, pullRequest } = episode.config;
+    const announcements = [...episode.outbox];
+    if (episode.push.commit !== episode.state.head) await this.push(episode);
     if (pullRequest) await this.updatePullRequest(episode);
-    for (const announcement of webhook ? announcements : []) {
-      await activities(`${announcement.event}, to the webhook`)
-        .announce({ frozen, announcement, status: this.status() })
-        .catch((error) => notice(episode, `The ${announcement.event} could not be announced. ${causeOf(error)}`));
+    for (const announcement of announcements) {
+      const call = () =>
+        activities(`${announcement.event}, to the webhook`).announce({
+          frozen,
+          announcement,
+          status: context.status(),
+        });
+      const { problem } = webhook ? await this.attempt(call) : {};
+      if (problem) notice(episode, `The ${announcement.event} could not be announced. ${problem}`);
+      episode.outbox = episode.outbox.filter((each) => each !== announcement);
     }
-    this.onChange();
+    context.refresh();
+  }
+
+  private async push(episode: StartedEpisode): Promise<void> {
+    const { head: commit } = episode.state;
+    const summary = `push ${commit.slice(0, 10)} to ${branchOf(episode.id)}`;
+    const pushed = await this.attempt(() => activities(summary).push({ frozen: episode.config.frozen, commit }));
+    const { problem = pushed.problem, keptIn } = pushed.value ?? {};
+    episode.push = { ...episode.push, problem, keptIn, commit: problem ? episode.push.commit : commit };
   }
 
   private async updatePullRequest(episode: StartedEpisode): Promise<void> {
-    const status = this.status();
+    const status = this.context.status();
     // A promotion that is not pushed yet has a delivery of its own to come.
-    if (episode.push.commit !== episode.standing.head) return;
-    if (!status.incumbent?.candidate && !episode.push.pullRequest) {
-      this.pullRequestIsBehind = false;
-      return;
-    }
-    try {
-      const once = activities('update the pull request', { retry: { maximumAttempts: 1 } });
-      const pullRequest = await once.updatePullRequest({ frozen: episode.terms.config.frozen, status });
-      episode.push = { ...episode.push, pullRequest };
-      this.pullRequestIsBehind = false;
-    } catch (error) {
-      if (!this.pullRequestIsBehind) notice(episode, `The pull request is behind. ${causeOf(error)}`);
-      this.pullRequestIsBehind = true;
-    }
+    if (episode.push.commit !== episode.state.head) return;
+    const isDue = status.incumbent?.candidate || episode.push.pullRequest;
+    const once = activities('update the pull request', { retry: { maximumAttempts: 1 } });
+    const call = () => once.updatePullRequest({ frozen: episode.config.frozen, status });
+    const { value: pullRequest = episode.push.pullRequest, problem } = isDue ? await this.attempt(call) : {};
+    if (problem && !this.pullRequestIsBehind) notice(episode, `The pull request is behind. ${problem}`);
+    episode.push = { ...episode.push, pullRequest };
+    this.pullRequestIsBehind = problem !== undefined;
+  }
+
+  /** A failure is an answer here, since the episode must not wait for it to end. */
+  private async attempt<T>(call: () => Promise<T>): Promise<{ value?: T; problem?: string }> {
+    const answer = await this.context.runner.essential(() =>
+      call().then(
+        (value) => ({ value }),
+        (error) => ({ problem: messageOf(error.cause ?? error) }),
+      ),
+    );
+    return answer ?? { problem: 'It was stopped before it got through.' };
   }
 }

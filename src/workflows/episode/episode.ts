@@ -2,174 +2,136 @@ import {
   ApplicationFailure,
   CancellationScope,
   ContinueAsNew,
-  condition,
   makeContinueAsNewFunc,
   rootCause,
   TemporalFailure,
   workflowInfo,
 } from '@temporalio/workflow';
-import { addSpend } from '../../domain/budget/money.js';
-import { plural } from '../../domain/common/text.js';
 import {
   type Episode,
+  type EpisodeEnding,
   hasStarted,
-  isExtension,
-  limitsOf,
+  isContinuation,
   newEpisode,
   notice,
-  restMs,
   type StartedEpisode,
-  whatNext,
 } from '../../domain/control/episode.js';
+import { whatNext } from '../../domain/control/policy.js';
+import type { SentSignal } from '../../domain/control/signals.js';
 import type { Status, StopReason } from '../../domain/control/status.js';
 import { WORKFLOW_TASK_TIMEOUT } from '../../domain/control/temporal.js';
-import { round } from '../round/round.js';
-import { activities, historyIsLong } from '../shared/activities.js';
-import { isBadInput } from '../shared/steering.js';
-import { Helm } from './helm.js';
-import { extendEpisode, startEpisode, verifyAside } from './start.js';
+import { historyIsLong, isBadInput } from '../shared/activities.js';
+import { requireCurrentRun, VERSION } from '../shared/worker-calls.js';
+import { EpisodeContext } from './episode-context.js';
+import { applyAmendments, archiveRound, awaitSignal, restIfIdle, runFinalCheck, runRound } from './rounds.js';
+import { listen } from './signals.js';
+import { restoreEpisode, startEpisode } from './start.js';
 
-/** `input` is a spec, or `{extend}` to continue an ended episode. Only continue-as-new passes `carried`. */
-export function episode(input: unknown, carried?: Episode): Promise<Status> {
+interface Carried {
+  version: string;
+  episode: Episode;
+}
+
+/** `input` is a spec, or a `Continuation` of the stored episode with this id. Only continue-as-new passes `carried`. */
+export function episode(input: unknown, carried?: Carried): Promise<Status> {
+  const { workflowId, firstExecutionRunId, continuedFromExecutionRunId, currentBuildId } = workflowInfo();
+  const isCarried = Boolean(continuedFromExecutionRunId) && carried !== undefined;
+  requireCurrentRun(isCarried ? carried.version : currentBuildId);
   const { cancelRequested } = CancellationScope.current();
   return CancellationScope.nonCancellable(async () => {
-    const { firstExecutionRunId, continuedFromExecutionRunId } = workflowInfo();
-    const resumed = continuedFromExecutionRunId ? carried : undefined;
-    const helm = new Helm(resumed ?? newEpisode(firstExecutionRunId, Date.now()));
-    const { episode, steering } = helm;
-    cancelRequested.catch(() => {
-      episode.stopped = true;
-      helm.refresh();
-    });
-
-    try {
-      steering.failsOnBadInput = true;
-      if (resumed) helm.listen();
-      else if (isExtension(input)) await extendEpisode(helm, input.extend);
-      else await startEpisode(helm, input);
-      steering.failsOnBadInput = false;
-      return await helm.end({ stopReason: hasStarted(episode) ? await runRounds(helm, episode) : 'stopped' });
-    } catch (error) {
-      // Any other error is a bug. It fails the workflow task, so a mended worker goes on from here.
-      if (error instanceof ContinueAsNew || !(error instanceof TemporalFailure)) throw error;
-      const failure = { message: rootCause(error) ?? error.message, badInput: isBadInput(error) };
-      await helm.end({ error: failure });
-      throw ApplicationFailure.nonRetryable(failure.message, failure.badInput ? 'BadInput' : 'EpisodeFailed');
-    }
+    const episode = isCarried ? carried.episode : newEpisode(workflowId, firstExecutionRunId, Date.now());
+    if (!isCarried && !isContinuation(input)) episode.input = input;
+    const context = new EpisodeContext(episode, !isContinuation(input));
+    const early = listen(context, cancelRequested);
+    return end(context, await run(context, input, early).catch(endingFor));
   });
 }
 
-async function runRounds(helm: Helm, episode: StartedEpisode): Promise<StopReason> {
-  for (;;) {
-    await applyAmendments(helm, episode);
-    helm.refresh();
-    if (historyIsLong() && !episode.stopped) {
-      await helm.drain();
-      await makeContinueAsNewFunc<(input: unknown, carried: Episode) => Promise<Status>>({
-        workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
-      })(null, episode);
-    }
+async function run(context: EpisodeContext, input: unknown, early: SentSignal[]): Promise<EpisodeEnding> {
+  const { episode, runner } = context;
+  runner.failsOnBadInput = true;
+  if (isContinuation(input)) await restoreEpisode(context, input, early);
+  context.refresh();
+  if (!hasStarted(episode) && !episode.ending) await startEpisode(context);
+  runner.failsOnBadInput = false;
+
+  if (episode.ending) {
+    // It had ended, and was restored to archive and deliver what it could not then.
+    if (hasStarted(episode)) await settle(context, episode);
+    await context.delivery.flush();
+    return episode.ending;
+  }
+  return { stopReason: hasStarted(episode) ? await runRounds(context, episode) : 'stopped', timeMs: Date.now() };
+}
+
+/** The episode's loop. It returns only when no signal has come since it last asked the control policy. */
+async function runRounds(context: EpisodeContext, episode: StartedEpisode): Promise<StopReason> {
+  const { delivery, runner } = context;
+  for (let isRested = false; ; ) {
+    delivery.start();
+    const isSettled = await settle(context, episode);
+    context.refresh();
+    if (historyIsLong() && !episode.stopped) await continueAsNew(context);
 
     const next = whatNext(episode, Date.now());
     if (next.do === 'end') {
-      await runFinalCheck(helm, episode);
-      // A signal may have come meanwhile.
-      if (episode.amendments.length === 0 && whatNext(episode, Date.now()).do === 'end') return next.reason;
+      await runFinalCheck(context, episode);
+      await delivery.flush();
+      const last = whatNext(episode, Date.now());
+      if (last.do === 'end' && (episode.amendments.length === 0 || !isSettled)) return last.reason;
     } else if (next.do === 'await-grades' || episode.paused) {
-      await awaitSignal(helm, episode);
-    } else if (next.do === 'grace') {
-      const nowMs = helm.steering.now();
-      episode.grace = {
-        askedAtMs: nowMs,
-        ...episode.grace,
-        cause: next.cause,
-        deadlineMs: episode.grace?.deadlineMs ?? nowMs + next.lengthMs,
-      };
-      const { grace } = episode;
-      grace.done = await runRound(helm, episode);
+      await awaitSignal(context, episode);
+    } else if (!isRested && !next.grace) {
+      await restIfIdle(context, episode);
+      isRested = true;
     } else {
-      await runRound(helm, episode);
-      await restIfIdle(helm, episode);
+      if (next.grace) {
+        const { cause, lengthMs } = next.grace;
+        episode.grace = { askedAtMs: runner.now(), deadlineMs: runner.now() + lengthMs, ...episode.grace, cause };
+      }
+      await runRound(context, episode);
+      isRested = false;
     }
   }
 }
 
-/** False if a rejection cut the round short. */
-async function runRound(helm: Helm, episode: StartedEpisode): Promise<boolean> {
-  const { config, budget } = episode.terms;
-  const { state, round: before, baseline, incumbent, noisy, head } = episode.standing;
-  const { rounds } = limitsOf(budget, episode);
-  const grace = episode.grace?.deadlineMs !== undefined;
-  const result = await helm.overseeRound(() =>
-    helm.steering.runChild(round, {
-      workflowId: `${helm.id}/round-${before + 1}`,
-      summary: `round ${before + 1}${grace ? ' (grace)' : ''}`,
-      hearsMessages: true,
-      input: {
-        config,
-        standing: { state, round: before, baseline, incumbent, noisy },
-        spentUsd: episode.spend.usd,
-        grace,
-        roundsLeft: rounds === null ? null : rounds - before,
-      },
-    }),
-  );
-  episode.spend = addSpend(episode.spend, result.spend);
-  episode.standing = result.standing ?? episode.standing;
-  episode.inbox = episode.inbox.filter(({ number }) => !result.messages.includes(number));
-  if (result.rejection) notice(episode, result.rejection);
-  episode.brokeAtUsd = result.brokeAtUsd;
-  episode.idleRounds = result.idle ? episode.idleRounds + 1 : 0;
-  if (episode.standing.head !== head) helm.courier.announce('promotion');
-  if (result.ending.kind === 'rejected' && !result.standing) {
-    throw ApplicationFailure.nonRetryable(`The orchestrator cannot be called. ${result.ending.reason}`);
+/** Brings the state up to date with all that has happened. False if `stop` came and some of that still failed. */
+async function settle(context: EpisodeContext, episode: StartedEpisode): Promise<boolean> {
+  while (episode.interrupted) {
+    const isLastTry = episode.stopped;
+    await runRound(context, episode);
+    if (episode.interrupted && isLastTry) return false;
   }
-  return !helm.steering.control.discard;
+  return (await archiveRound(context, episode)) && applyAmendments(context, episode);
 }
 
-async function applyAmendments(helm: Helm, episode: StartedEpisode): Promise<void> {
-  const { frozen } = episode.terms.config;
-  for (let amendment = episode.amendments[0]; amendment; amendment = episode.amendments[0]) {
-    const { standing } = episode;
-    const input = { frozen, standing, amendment, timeMs: Date.now() };
-    episode.standing = await helm.steering.insist(() =>
-      activities(`${input.amendment.kind}, by the user`).amend(input),
-    );
-    if (episode.standing.head !== standing.head)
-      helm.courier.announce(amendment.kind === 'reject' ? 'rejection' : 'promotion');
-    // A promotion that slipped in before the rejection stands on what was rejected, so it goes first.
-    const slippedIn = amendment.kind === 'reject' && amendment.candidate !== standing.incumbent?.candidate;
-    if (!slippedIn || episode.standing.rejectable === 0) episode.amendments.shift();
+async function continueAsNew({ episode, delivery }: EpisodeContext): Promise<never> {
+  await delivery.pause();
+  const options = { workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT };
+  return makeContinueAsNewFunc<(input: null, carried: Carried) => Promise<Status>>(options)(null, {
+    version: VERSION,
+    episode,
+  });
+}
+
+function endingFor(error: unknown): EpisodeEnding {
+  // Any other error is a bug. It fails the workflow task, and a mended version goes on from the store.
+  if (error instanceof ContinueAsNew || !(error instanceof TemporalFailure)) throw error;
+  return { error: { message: rootCause(error) ?? error.message, badInput: isBadInput(error) }, timeMs: Date.now() };
+}
+
+async function end(context: EpisodeContext, ending: EpisodeEnding): Promise<Status> {
+  const { episode, delivery } = context;
+  if (!episode.ending && context.isLoaded) {
+    episode.ending = ending;
+    if (episode.inbox.length > 0)
+      notice(episode, 'A message came too late for the agents. `pawl extend` would deliver it.');
+    delivery.announce('end');
+    context.refresh();
+    if (episode.outbox.length > 0 || ending.error) await delivery.flush();
   }
-}
-
-async function awaitSignal({ steering }: Helm, episode: StartedEpisode): Promise<void> {
-  const { length } = episode.standing.awaiting;
-  if (!episode.paused)
-    steering.setWait({ reason: `A person's grade is needed for ${plural(length, 'candidate')}.`, forModel: false });
-  const { signals } = episode;
-  await condition(() => episode.signals !== signals || episode.stopped);
-  steering.setWait(undefined);
-}
-
-async function restIfIdle({ steering }: Helm, episode: StartedEpisode): Promise<void> {
-  const ms = Math.min(restMs(episode), limitsOf(episode.terms.budget, episode).timeMs - steering.now());
-  if (ms <= 0 || episode.amendments.length > 0 || whatNext(episode, Date.now()).do !== 'round') return;
-  const { signals } = episode;
-  const reason = `The last ${episode.idleRounds} rounds built nothing new, so the next one waits a while.`;
-  await steering.sleep({ reason, forModel: false }, ms, () => episode.signals !== signals || episode.stopped);
-  steering.setWait(undefined);
-}
-
-async function runFinalCheck(helm: Helm, episode: StartedEpisode): Promise<void> {
-  const { finalCheck: plan } = episode.terms.config;
-  const tree = episode.standing.incumbent?.record.tree;
-  const { baseline, result } = episode.finalCheck ?? {};
-  if (!plan || !baseline || !tree || result?.tree === tree) return;
-  const checked =
-    tree === baseline.tree
-      ? { record: baseline, finished: true }
-      : await verifyAside(helm, 'result-final-check', { plan, tree, purpose: 'result', baseline });
-  episode.finalCheck = { baseline, result: checked.finished ? checked.record : undefined };
-  if (!checked.finished) notice(episode, 'The final check was cut short, so the result has not been checked by it.');
+  context.refresh();
+  const { error } = ending;
+  if (error) throw ApplicationFailure.nonRetryable(error.message, error.badInput ? 'BadInput' : 'EpisodeFailed');
+  return context.status();
 }

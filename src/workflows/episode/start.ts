@@ -1,77 +1,98 @@
 import { ApplicationFailure } from '@temporalio/workflow';
 import { addSpend } from '../../domain/budget/money.js';
-import type { TreeHash } from '../../domain/common/hashes.js';
-import { capUsd, hasStarted, notice, reopened, type Terms } from '../../domain/control/episode.js';
-import { readSignal } from '../../domain/control/signal-handlers.js';
+import { childWorkflowId, roundWorkflowId } from '../../domain/common/ids.js';
+import { type Continuation, hasStarted, notice } from '../../domain/control/episode.js';
+import { STOP } from '../../domain/control/failure-policy.js';
+import { capUsd, reopen } from '../../domain/control/policy.js';
+import type { SentSignal } from '../../domain/control/signals.js';
 import { describeStatus } from '../../domain/memory/describe.js';
-import type { VerifierPlan } from '../../domain/spec/config-summary.js';
+import type { ConfigSummary, VerifierPlan } from '../../domain/spec/config-summary.js';
 import { activities, releaseCopies } from '../shared/activities.js';
-import { type VerifyInput, type VerifyResult, verify } from '../verify/verify.js';
-import type { Helm } from './helm.js';
+import { runVerify, type VerifyInput, type VerifyResult } from '../verify/verify.js';
+import type { EpisodeContext } from './episode-context.js';
+import { acceptSignal, takeSignal } from './signals.js';
 
-/** Verifies a tree outside any round, and charges the episode for its graders. */
+const badInput = (message: string) => ApplicationFailure.nonRetryable(message, 'BadInput');
+
+/** Verifies a tree outside any round, and charges the episode for its graders. The episode needs it, so a lost one runs again. */
 export async function verifyAside(
-  { id, episode, steering }: Helm,
+  context: EpisodeContext,
   name: string,
-  input: { plan: VerifierPlan; tree: TreeHash } & Pick<VerifyInput, 'purpose' | 'baseline'>,
+  input: Pick<VerifyInput, 'config' | 'plan' | 'tree' | 'purpose' | 'baseline'>,
 ): Promise<VerifyResult> {
-  const { config } = episode.terms as Terms;
-  const result = await steering.runChild(verify, {
-    workflowId: `${id}/round-${episode.standing?.round ?? 0}/verify-${name}`,
-    summary: input.plan.name === 'finalCheck' ? `final check of the ${input.purpose}` : 'verify the baseline',
-    input: { ...input, config, usd: capUsd(episode) - episode.spend.usd },
-  });
-  episode.spend = addSpend(episode.spend, ...result.graders.map(({ spend }) => spend));
-  await releaseCopies(id, result.hosts);
-  return result;
+  const { episode, runner } = context;
+  const round = episode.state?.round ?? 0;
+  const what = input.plan.name === 'finalCheck' ? `the final check of the ${input.purpose}` : 'verify the baseline';
+  for (;;) {
+    const result = await runVerify(runner, {
+      workflowId: childWorkflowId(roundWorkflowId(episode.id, round), `verify-${name}`),
+      summary: `round ${round}: ${what}`,
+      input: { ...input, usd: capUsd(episode) - episode.spend.usd },
+      patienceMs: STOP.childMs,
+    });
+    episode.spend = addSpend(episode.spend, result.spend);
+    context.refresh();
+    await releaseCopies(runner, episode.id, result.hosts);
+    if (result.finished || result.outOfDollars || episode.stopped) return result;
+  }
 }
 
-/** Freezes the spec and verifies the baseline. If it is stopped on the way, the episode is left without a standing. */
-export async function startEpisode(helm: Helm, input: unknown): Promise<void> {
-  const { id, episode, steering } = helm;
-  helm.doing = 'reading the repository and running its set-up';
-  helm.listen();
-  const [frozen, searchable] = await Promise.all([
-    steering.perform(() => activities('the spec, the base commit and the set-up').freeze({ id, input })),
-    steering.perform(() => activities('look for search attributes').hasSearchAttributes()),
-  ]);
-  helm.doing = '';
+/** Freezes the spec and verifies the baseline. If it is stopped on the way, the episode is left without a state. */
+export async function startEpisode(context: EpisodeContext): Promise<void> {
+  const { episode, runner } = context;
+  const { id, input } = episode;
+  episode.doing = 'reading the repository and running its set-up';
+  const frozen = await runner.activity(() =>
+    activities('the spec, the base commit and the set-up').freeze({ id, input }),
+  );
+  episode.doing = undefined;
   if (!frozen) return;
-  Object.assign(episode, { terms: frozen.terms, searchable });
-  for (const text of frozen.notices) notice(episode, text);
-  helm.refresh();
+  const { config, searchable, notices } = frozen;
+  Object.assign(episode, { config, searchable });
+  for (const text of notices) notice(episode, text);
+  context.refresh();
+  await verifyBaseline(context, config);
+}
 
-  const { config } = frozen.terms;
+async function verifyBaseline(context: EpisodeContext, config: ConfigSummary): Promise<void> {
+  const { episode, runner } = context;
   const onBase = (name: string, plan: VerifierPlan) =>
-    verifyAside(helm, name, { plan, tree: config.base.tree, purpose: 'baseline' });
+    verifyAside(context, name, { config, plan, tree: config.base.tree, purpose: 'baseline' });
   const baseline = await onBase('baseline', config.verifier);
   const finalCheck = config.finalCheck && (await onBase('baseline-final-check', config.finalCheck));
   if (episode.stopped) return;
   episode.baseline = baseline.record;
-  if (!baseline.finished) {
-    throw ApplicationFailure.nonRetryable(
-      'The budget cannot pay for grading the baseline. Raise `budget.usd`.',
-      'BadInput',
-    );
-  }
+  if (!baseline.finished) throw badInput('The budget cannot pay for grading the baseline. Raise `budget.usd`.');
   episode.finalCheck = finalCheck && { baseline: finalCheck.record };
+
   const records = { baseline: baseline.record, finalCheck: finalCheck?.record, agents: baseline.graders };
-  const times = { usedMs: steering.now(), timeMs: Date.now() };
-  const beginning = { frozen: config.frozen, runId: episode.origin, spend: episode.spend, ...records, ...times };
-  episode.standing = await steering.insist(() =>
-    activities(`baseline: ${describeStatus(baseline.record)}`).begin(beginning),
-  );
-  episode.baseline = undefined;
+  const times = { usedMs: runner.now(), timeMs: Date.now() };
+  const beginning = { frozen: config.frozen, runId: episode.owner, spend: episode.spend, ...records, ...times };
+  const summary = `round 0: the baseline ${describeStatus(baseline.record)}`;
+  episode.state = await runner.essential(() => activities(summary).begin(beginning));
+  if (episode.state) Object.assign(episode, { input: undefined, baseline: undefined });
 }
 
-/** Goes on from where an ended episode of the same id stopped, with more budget. */
-export async function extendEpisode(helm: Helm, extension: unknown): Promise<void> {
-  const { id, episode, steering } = helm;
-  const ended = await steering.insist(() => activities('reopen the episode').reopen({ id }));
-  const next = hasStarted(ended) ? reopened(ended) : ended;
-  const signal = readSignal(next, 'extend', extension, { now: Date.now(), ungraded: [] });
-  if ('refusal' in signal) throw ApplicationFailure.nonRetryable(signal.refusal, 'BadInput');
-  signal.follow();
-  Object.assign(episode, next);
-  helm.listen();
+/** Goes on from the store: after an end, an upgrade, a reset, a termination or the loss of the server's database. */
+export async function restoreEpisode(context: EpisodeContext, input: Continuation, early: SentSignal[]): Promise<void> {
+  const { episode, runner } = context;
+  const request = { id: episode.id, owner: episode.owner, after: input.restore?.after };
+  const restored = await runner.essential(() => activities('go on from the store').restore(request));
+  if (!restored) throw ApplicationFailure.nonRetryable('It was stopped before it could read the store.');
+  Object.assign(episode, restored.episode);
+  // It is restored to finish its delivery, which only a new `stop` cuts short.
+  if (episode.ending) episode.stopped = false;
+
+  for (const signal of restored.missed) {
+    if (signal.name === 'extend' && episode.ending && hasStarted(episode)) reopen(episode);
+    takeSignal(context, signal);
+  }
+  if ('extend' in input) {
+    if (!hasStarted(episode))
+      throw badInput(`${episode.id} has no baseline to go on from. \`pawl run\` starts afresh.`);
+    if (episode.ending) reopen(episode);
+    acceptSignal(context, { name: 'extend', input: input.extend }).follow();
+  }
+  for (const signal of early) takeSignal(context, signal);
+  context.isLoaded = true;
 }

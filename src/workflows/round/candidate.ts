@@ -1,189 +1,122 @@
-import { workflowInfo } from '@temporalio/workflow';
-import { agentCapUsd } from '../../domain/budget/allocation.js';
-import { addSpend, type Spend } from '../../domain/budget/money.js';
-import type { TreeHash } from '../../domain/common/hashes.js';
-import type { AgentEntry, Verdict, Version } from '../../domain/memory/archive.js';
-import { appendCapped, CAPS, type StateSummary } from '../../domain/memory/state.js';
-import type { Conversation } from '../../domain/search/conversation.js';
-import { type OpenRound, unarchivedOf } from '../../domain/search/open-round.js';
-import type { ConfigSummary } from '../../domain/spec/config-summary.js';
-import { contends } from '../../domain/verification/confirmation.js';
+import type { Parent } from '../../activities/round/briefing.js';
+import { parseReference, reference } from '../../domain/common/ids.js';
+import { oneLine } from '../../domain/common/text.js';
+import { TRIES } from '../../domain/control/failure-policy.js';
+import type { Version } from '../../domain/memory/archive.js';
+import type { Dispatch } from '../../domain/search/calls.js';
+import { addBuild, addDispatch, type Draft, type OpenRound, versionName } from '../../domain/search/open-round.js';
+import type { Passage } from '../../domain/search/passage.js';
+import { bindsTree, decideFate, needsReview } from '../../domain/verification/fate.js';
 import type { VerifierRecord } from '../../domain/verification/record.js';
-import { outscores, selectWinner } from '../../domain/verification/retention.js';
-import { awaitsGrade } from '../../domain/verification/stages.js';
-import { type AgentInput, type AgentResult, agent } from '../agent/agent.js';
+import { type AgentResult, isWorthAnotherTry } from '../agent/agent.js';
 import { activities } from '../shared/activities.js';
-import type { Member } from '../shared/child.js';
-import { verify } from '../verify/verify.js';
+import type { RoundContext } from './round-context.js';
 
-/** What a round stands on. */
-export interface Footing {
-  config: ConfigSummary;
-  standing: Pick<StateSummary, 'state' | 'round' | 'baseline' | 'incumbent' | 'noisy'>;
-  /** By the episode before this round. */
-  spentUsd: number;
+type Build = OpenRound['builds'][number];
+
+/** A dispatch that has been briefed and given dollars. */
+export interface Assignment {
+  dispatch: Dispatch;
+  opening: Passage;
+  parent: Parent;
+  usd: number;
 }
 
-type Finding = Pick<Version, 'record' | 'verdict' | 'fate' | 'repeats'>;
+/**
+ * A candidate's path. It starts from an assignment to a builder, or from a tree that is built already. Gives the
+ * version, and the agents that had a hand in it.
+ */
+export async function runCandidate(round: RoundContext, source: Assignment | Build) {
+  // 1. Build.
+  const { build, builders } = 'dispatch' in source ? await runBuilder(round, source) : { build: source, builders: [] };
 
-/** Runs a round's children, lends them its dollars, and judges what they build. */
-export class Crew {
-  private lentUsd = 0;
-  /** Builders of the open reply whose work has yet to be judged. They share what is left for judging. */
-  unjudged = 0;
-  private readonly judging = new Map<TreeHash, Promise<Version>>();
+  const judged = await inTurn(round, build, async (sameTree) => {
+    // 2. Verify, and 3. if it would win, confirm that with fresh runs.
+    const { record, finished, known } = await round.runVerify(parseReference(build.id).name, build.tree, sameTree);
+    const draft = { ...build, builtOnRejected: build.builtOnRejected ?? known?.builtOnRejected };
+    const earlier = known && { ...known, isOfThisRound: sameTree !== undefined };
+    const assessment = { record, cutShort: !finished, earlier, needsApproval: needsApproval(round, draft) };
 
-  constructor(
-    private readonly footing: Footing,
-    private readonly ledger: OpenRound,
-    private readonly conversation: Conversation,
-    private readonly member: Member,
-  ) {}
+    // 4. Review.
+    const review = needsReview(assessment, round.contest) ? await runReview(round, draft, record) : undefined;
+    const { verdict, heard: reviewerHeard } = review?.at(-1) ?? {};
 
-  get ground() {
-    return { frozen: this.footing.config.frozen, state: this.footing.standing.state };
+    // 5. Decide.
+    const fate = decideFate({ ...assessment, verdict }, round.contest);
+    const findings = { record, fate, repeats: known?.id, verdict: review ? verdict : known?.verdict, reviewerHeard };
+    return { version: { ...draft, ...findings }, agents: [...builders, ...(review ?? [])] };
+  });
+  build.version = judged.version;
+  round.runner.publish();
+  return judged;
+}
+
+async function runBuilder(round: RoundContext, { dispatch, opening, parent, usd }: Assignment) {
+  const name = addDispatch(round.open, dispatch.role);
+  const candidate = addBuild(round.open, dispatch.candidate);
+  const build: Build = {
+    id: reference(round.number, versionName(candidate)),
+    parent: parent.id,
+    parentTree: parent.tree,
+    builtOnRejected: parent.rejected,
+    tree: parent.tree,
+    builder: reference(round.number, name),
+    approach: oneLine(dispatch.brief, 160),
+  };
+  round.open.builds.push(build);
+  const copy = { name: round.copyName(`candidate-${candidate.name}`), tree: parent.tree, host: candidate.host };
+  const summary = `${name} builds ${versionName(candidate)}: ${oneLine(dispatch.brief, 50)}`;
+  const builder = await round.runAgent(name, summary, { role: dispatch.role, opening, usd, copy, stopsAt: 'closing' });
+  candidate.host = builder.host;
+  build.tree = builder.tree;
+  build.account = builder.ending.kind === 'done' ? builder.entry.gist : undefined;
+  return { build, builders: [builder] };
+}
+
+/** Rivals that built the same tree are judged in turn, so that the second gets the first one's record and verdict. */
+function inTurn<T extends { version: Version }>(
+  { judgements, open }: RoundContext,
+  { tree }: Draft,
+  judge: (sameTree: Version | undefined) => Promise<T>,
+): Promise<T> {
+  const before = judgements.get(tree) ?? open.versions.findLast((version) => version.tree === tree);
+  const judged = Promise.resolve(before).then((version) => judge(version && bindsTree(version) ? version : undefined));
+  judgements.set(
+    tree,
+    judged.then(({ version }) => version),
+  );
+  return judged;
+}
+
+/** Whatever the spec says, work that the user rejected does not come back unseen. */
+export function needsApproval({ input }: RoundContext, { builtOnRejected }: Draft): boolean {
+  return input.config.review || builtOnRejected !== undefined;
+}
+
+/** Asks fresh reviewers until one gives a verdict. Gives all who were asked, so that one is the last. */
+export async function runReview(round: RoundContext, draft: Draft, record: VerifierRecord): Promise<AgentResult[]> {
+  const { runner, open } = round;
+  const { name } = parseReference(draft.id);
+  const brief = { ...round.memory, record, rejected: draft.builtOnRejected };
+  const opening = await runner.activity(() => activities(`${name} would win`).briefReviewer(brief), 'halted');
+  const reviewers: AgentResult[] = [];
+  while (opening && reviewers.length < TRIES.verdict && (open.reviews[draft.id] ?? 0) < TRIES.review) {
+    const count = (open.reviews[draft.id] ?? 0) + 1;
+    open.reviews[draft.id] = count;
+    const agent = `review${count > 1 ? count : ''}-${name}`;
+    const copy = { name: round.copyName(agent), tree: record.tree, start: round.incumbentTree };
+    const task = { role: 'reviewer', opening, usd: round.judgingUsd, copy, stopsAt: 'halted' as const };
+    const reviewer = await round.runAgent(agent, `review ${name} (may veto)`, task);
+    reviewers.push(reviewer);
+    if (reviewer.verdict || !isWorthAnotherTry(runner, reviewer)) break;
   }
+  return reviewers;
+}
 
-  get incumbentTree(): TreeHash {
-    const { incumbent, baseline } = this.footing.standing;
-    return (incumbent?.record ?? baseline).tree;
-  }
-
-  spend(): Spend {
-    return addSpend(this.ledger.spend, this.conversation.spend);
-  }
-
-  /** Neither spent nor lent. */
-  freeUsd(): number {
-    return this.member.steering.control.usd - this.footing.spentUsd - this.spend().usd - this.lentUsd;
-  }
-
-  async runAgent(
-    name: string,
-    summary: string,
-    input: Omit<AgentInput, 'control' | 'config' | 'memory'>,
-  ): Promise<AgentResult> {
-    const { ledger } = this;
-    const { config, standing } = this.footing;
-    const usd = Math.min(input.usd, agentCapUsd(config, this.member.steering.control.usd));
-    const memory = { state: standing.state, unarchived: unarchivedOf(ledger) };
-    const result = await this.lend(usd, () =>
-      this.member.steering.runChild(agent, {
-        workflowId: this.idOf(name),
-        summary,
-        input: { ...input, config, usd, memory },
-      }),
-    );
-    if (result.ending.kind === 'rejected')
-      ledger.rejection = `The ${input.role} cannot be called. ${result.ending.reason}`;
-    this.enter([result.entry], result.host ? [result.host] : []);
-    return result;
-  }
-
-  /** Keeps what an agent learned. Called in the order of dispatch, so that the state does not depend on who was quicker. */
-  keep({ lessons, notes }: AgentResult): void {
-    const { ledger } = this;
-    ledger.lessons = [...ledger.lessons, ...lessons].slice(-CAPS.notes);
-    ledger.notes = appendCapped(ledger.notes, notes, CAPS.notes, ({ name }) => name);
-  }
-
-  /** Rivals that built the same tree are judged in turn, so that the second gets the first one's record and verdict. */
-  judge(draft: Omit<Version, keyof Finding>, reviews: AgentResult[]): Promise<Version> {
-    const earlier = this.judging.get(draft.tree) ?? this.ledger.versions.findLast(({ tree }) => tree === draft.tree);
-    const judged = Promise.resolve(earlier).then(async (known) => {
-      const finding = await this.find(draft, known?.fate === 'unfinished' ? undefined : known, reviews);
-      this.unjudged--;
-      return { ...draft, ...finding };
-    });
-    this.judging.set(draft.tree, judged);
-    return judged;
-  }
-
-  private async find(
-    { id, tree }: Omit<Version, keyof Finding>,
-    local: Version | undefined,
-    reviews: AgentResult[],
-  ): Promise<Finding> {
-    const { config, standing } = this.footing;
-    const name = id.split('/')[1] as string;
-    const incumbent = standing.incumbent?.record;
-    const { verifier } = config;
-    const noisy = standing.noisy || this.ledger.versions.some(({ record }) => record.evidence.noisy);
-    const plan = { ...verifier, noise: { ...verifier.noise, noisy: verifier.noise.noisy ?? (noisy || undefined) } };
-    const usd = plan.stages.some(({ panel }) => panel) ? this.judgingUsd() * (config.review ? 0.75 : 1) : 0;
-    const input = {
-      config,
-      plan,
-      tree,
-      purpose: 'candidate' as const,
-      baseline: standing.baseline,
-      incumbent,
-      known: local,
-      usd,
-    };
-    const { record, known, finished, graders, hosts } = await this.lend(usd, () =>
-      this.member.steering.runChild(verify, {
-        workflowId: this.idOf(`verify-${name}`),
-        summary: `verify ${name}`,
-        input,
-      }),
-    );
-    this.enter(graders, hosts);
-
-    const found = { record, repeats: known?.id, verdict: known?.verdict };
-    if (!finished) return { ...found, fate: 'unfinished' };
-    const best = selectWinner(this.ledger.versions, incumbent, plan.objective)?.record;
-    const wins = contends(plan, record, incumbent) && (!best || outscores(record, best, plan.objective));
-    if (known) {
-      const isSettled = known.fate === 'awaiting-grade' || (known.verdict && known.verdict.verdict !== 'approve');
-      if (!wins || isSettled || (local && local.fate !== 'vetoed')) return { ...found, fate: 'repeat' };
-    }
-    if (!wins) return { ...found, fate: record.status === 'passed' || awaitsGrade(record) ? 'not-better' : 'failed' };
-
-    const verdict = config.review ? (known?.verdict ?? (await this.review(name, record, reviews))) : undefined;
-    if (config.review && verdict?.verdict !== 'approve') return { ...found, verdict, fate: 'vetoed' };
-    return { ...found, verdict, fate: awaitsGrade(record) ? 'awaiting-grade' : 'approved' };
-  }
-
-  /** The veto. */
-  private async review(name: string, record: VerifierRecord, reviews: AgentResult[]): Promise<Verdict | undefined> {
-    const brief = { ...this.ground, unarchived: unarchivedOf(this.ledger), record };
-    const opening = await this.member.steering.perform(
-      () => activities(`${name} would win`).briefReviewer(brief),
-      'halted',
-    );
-    if (!opening) return undefined;
-    const copy = { name: this.copyName(`review-${name}`), tree: record.tree, start: this.incumbentTree };
-    const input = { role: 'reviewer', opening, usd: this.judgingUsd(), copy, stopsAt: 'halted' as const };
-    const result = await this.runAgent(`review-${name}`, `review ${name} (may veto)`, input);
-    reviews.push(result);
-    return result.verdict;
-  }
-
-  copyName(name: string): string {
-    return `round-${this.footing.standing.round + 1}/${name}`;
-  }
-
-  private idOf(name: string): string {
-    return `${workflowInfo().workflowId}/${name}`;
-  }
-
-  private judgingUsd(): number {
-    return Math.max(0, this.freeUsd()) / Math.max(1, this.unjudged);
-  }
-
-  private async lend<T>(usd: number, run: () => Promise<T>): Promise<T> {
-    this.lentUsd += usd;
-    const result = await run();
-    this.lentUsd -= usd;
-    return result;
-  }
-
-  private enter(entries: AgentEntry[], hosts: string[]): void {
-    const { ledger } = this;
-    ledger.agents.push(...entries);
-    ledger.spend = addSpend(ledger.spend, ...entries.map(({ spend }) => spend));
-    ledger.hosts = [...new Set([...ledger.hosts, ...hosts])];
-    this.member.touch();
-  }
+/** Moves the builds, which all have their versions by now, into the round. */
+export function closeBuilds(round: RoundContext, agents: AgentResult[]): void {
+  const { open, judgements } = round;
+  open.versions.push(...open.builds.splice(0).flatMap(({ version }) => version ?? []));
+  judgements.clear();
+  round.keepLessons(agents);
 }

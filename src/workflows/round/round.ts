@@ -1,160 +1,156 @@
-import { continueAsNew, workflowInfo } from '@temporalio/workflow';
-import type { Spend } from '../../domain/budget/money.js';
-import type { BlobHash } from '../../domain/common/hashes.js';
-import { plural } from '../../domain/common/text.js';
-import { describeLeft } from '../../domain/memory/describe.js';
-import type { RoundWork } from '../../domain/memory/distil.js';
+import { condition, continueAsNew } from '@temporalio/workflow';
+import { addSpend, type Spend } from '../../domain/budget/money.js';
+import { orderAt } from '../../domain/control/control.js';
+import type { Version } from '../../domain/memory/archive.js';
+import { describeBudgetLeft, describeInterruption } from '../../domain/memory/describe.js';
+import type { FinishedRound } from '../../domain/memory/distil.js';
 import type { StateSummary } from '../../domain/memory/state.js';
-import { type Conversation, newConversation } from '../../domain/search/conversation.js';
+import {
+  type AgentEnding,
+  type Conversation,
+  entryOf,
+  INTERRUPTED,
+  newConversation,
+} from '../../domain/search/conversation.js';
 import { newOpenRound, type OpenRound } from '../../domain/search/open-round.js';
-import { selectWinner } from '../../domain/verification/retention.js';
-import { entryOf } from '../agent/agent.js';
-import { type Ending, Loop } from '../agent/loop.js';
+import type { StoredText } from '../../domain/search/passage.js';
+import type { ConfigSummary } from '../../domain/spec/config-summary.js';
+import { agentLoop } from '../agent/loop.js';
 import { activities, releaseCopies } from '../shared/activities.js';
-import { asMember, type ChildInput } from '../shared/child.js';
-import type { Steering } from '../shared/steering.js';
-import { Crew, type Footing } from './candidate.js';
-import { Orchestra } from './orchestrator.js';
+import { asChild, type ChildRunner } from '../shared/child.js';
+import type { ChildInput } from '../shared/runner.js';
+import { closeBuilds, runCandidate } from './candidate.js';
+import { OrchestratorEnvironment } from './orchestrator.js';
+import { RoundContext } from './round-context.js';
+import { select } from './selection.js';
 
-interface Search {
-  context: BlobHash;
-  conversation: Conversation;
-  ledger: OpenRound;
-}
-
-export interface RoundInput extends ChildInput, Footing {
+export interface RoundInput extends ChildInput {
+  config: ConfigSummary;
+  state: Pick<StateSummary, 'state' | 'round' | 'baseline' | 'incumbent' | 'noisy'>;
+  /** By the episode before this run. */
+  spentUsd: number;
   grace: boolean;
   /** Including this one. Null is no limit. */
   roundsLeft: number | null;
+  /** What it had done before it was interrupted, or before it continued as new. */
+  open?: OpenRound;
   /** Set by continue-as-new. */
-  resumed?: Search;
+  conversation?: Conversation;
 }
 
 export interface RoundResult {
-  /** Absent if the orchestrator never got a reply: such a round does not count. */
-  standing?: StateSummary;
+  /** Absent if nothing happened in it: such a round does not count. */
+  finished?: FinishedRound;
+  /** Set instead if its workflow was lost. */
+  interrupted?: OpenRound;
   spend: Spend;
-  ending: Ending;
-  rejection?: string;
+  /** Why the model API would not take the request of the orchestrator, which is fatal, or of another agent. */
+  modelRefusal?: { text: string; isFatal: boolean };
   /** The episode's cap, if the round could not afford to go on under it. */
   brokeAtUsd?: number;
-  /** Whether it verified no tree that was new. */
-  idle: boolean;
-  /** The numbers of the user's messages that are now in the state. */
-  messages: number[];
 }
 
 export function round(input: RoundInput): Promise<RoundResult> {
-  return asMember(input, 'closing', async (member) => {
-    const { config, standing } = input;
-    const { steering } = member;
+  return asChild(input, 'closing', async (runner) => {
+    const { config } = input;
+    const open = input.open ?? newOpenRound(runner.now());
+    const context = new RoundContext(runner, input, open);
+    runner.describe = () => progressOf(context);
+    void keepDeadline(runner, config.budget.allowanceMs);
 
-    // 1. Build a context from the persistent state alone.
-    const search = input.resumed ?? (await open(input, steering));
-    const { conversation, ledger } = search;
+    // What the builders of an interrupted round had checkpointed is judged like any other build.
+    const rescued = await Promise.all(open.builds.map((build) => runCandidate(context, build)));
+    closeBuilds(
+      context,
+      rescued.flatMap(({ agents }) => agents),
+    );
 
-    // 2. Search, and 3. verify each candidate as its builder ends.
-    const crew = new Crew(input, ledger, conversation, member);
-    const ending = await new Loop(
-      config,
-      conversation,
-      new Orchestra(input, ledger, conversation, crew, member),
-      steering,
-    ).run();
-    if (ending.kind === 'history-full')
-      return continueAsNew<typeof round>({ ...input, control: steering.control, resumed: search });
-    const spend = crew.spend();
-    const result = {
-      spend,
-      ending,
-      rejection: ledger.rejection,
-      brokeAtUsd: ending.kind === 'out-of-dollars' ? steering.control.usd : ledger.brokeAtUsd,
-      idle: ledger.versions.every(({ repeats }) => repeats),
-    };
-    if (conversation.steps === 0) return { ...result, messages: [] };
+    // 1. Open the orchestrator's conversation from the persistent state alone.
+    const conversation = input.conversation ?? (open.conclusion ? undefined : await openConversation(context));
+    context.conversation = conversation;
+
+    // 2. Search, and 3. verify each candidate as its builder ends: see `runCandidate`.
+    const environment = conversation && new OrchestratorEnvironment(context, conversation);
+    const ending = environment && (await agentLoop({ runner, config, conversation, environment }));
+    if (ending === 'history-full') {
+      return continueAsNew<typeof round>({ ...input, control: runner.control, open, conversation });
+    }
 
     // 4. Select and retain.
-    const eligible = steering.control.discard ? [] : ledger.versions;
-    const winner = selectWinner(eligible, standing.incumbent?.record, config.verifier.objective);
-    if (winner) winner.fate = 'promoted';
-    member.touch();
+    const versions = await select(context);
 
-    // 5. Distil, archive and commit.
-    const work = harvestOf(input, search, ending, spend, steering.now());
-    const closing = {
-      work,
-      spend,
-      grace: input.grace,
-      context: search.context,
-      usedMs: steering.now(),
-      timeMs: Date.now(),
-    };
-    const [next] = await Promise.all([
-      steering.insist(() =>
-        activities(winner ? `${winner.id} is promoted` : 'the incumbent stands').archiveRound({
-          ...crew.ground,
-          closing,
-        }),
-      ),
-      releaseCopies(config.id, ledger.hosts),
-    ]);
-    return { ...result, standing: next, messages: ledger.messages.map(({ number }) => number) };
+    // 5. Hand the round to the episode, which distils, archives and commits it.
+    await releaseCopies(runner, config.id, open.hosts);
+    return resultOf(context, versions, ending);
   });
 }
 
-async function open(
-  { config, standing, spentUsd, grace, roundsLeft }: RoundInput,
-  steering: Steering,
-): Promise<Search> {
-  const { control } = steering;
-  const startedAtMs = steering.now();
-  const more = roundsLeft === null || grace ? undefined : roundsLeft - 1;
-  const rounds =
-    more === undefined
-      ? ''
-      : more > 0
-        ? ` At most ${plural(more, 'more round')} can follow.`
-        : ' No round follows unless the user extends it.';
-  const budget = describeLeft(control, startedAtMs, control.usd - spentUsd) + rounds;
-  const context = await steering.insist(() =>
-    activities(`from the state after round ${standing.round}`).buildContext({
-      frozen: config.frozen,
-      state: standing.state,
-      grace,
-      budget,
-    }),
-  );
-  const conversation = newConversation(
-    `${workflowInfo().workflowId}/orchestrator`,
-    'orchestrator',
-    context,
-    startedAtMs,
-  );
-  return { context: context.blob, conversation, ledger: newOpenRound() };
+/** Closes the round at the deadline, and halts it once the allowance for judging what was built is used up too. */
+async function keepDeadline(runner: ChildRunner, allowanceMs: number): Promise<void> {
+  for (;;) {
+    const { order, forMs } = orderAt(runner.control, allowanceMs, Date.now());
+    if (order !== 'open' && !runner.isStopped(order)) runner.follow({ order });
+    const { clock, deadlineMs } = runner.control;
+    const hasMoved = () => runner.control.clock.since !== clock.since || runner.control.deadlineMs !== deadlineMs;
+    if (forMs === undefined || clock.since === undefined) await condition(hasMoved);
+    else
+      await condition(hasMoved, forMs, { summary: order === 'open' ? 'the deadline' : 'time to judge what is built' });
+  }
 }
 
-function harvestOf(
-  { standing }: RoundInput,
-  { conversation, ledger }: Search,
-  ending: Ending,
-  spend: Spend,
-  nowMs: number,
-): RoundWork {
-  const { versions, lessons, notes, messages } = ledger;
-  const cutShort = { summary: `The orchestrator was cut short: ${'reason' in ending ? ending.reason : ending.kind}.` };
-  const conclusion = ledger.conclusion ?? cutShort;
-  const orchestrator = entryOf({ ...conversation, report: undefined, gist: conclusion.summary }, ending);
-  const agents = [orchestrator, ...ledger.agents.toSorted((a, b) => (a.id < b.id ? -1 : 1))];
-  const durationMs = nowMs - conversation.startedAtMs;
-  return {
-    round: standing.round + 1,
-    conclusion,
-    agents,
-    versions,
-    lessons,
-    notes,
-    messages,
-    usd: spend.usd,
-    durationMs,
+async function openConversation(round: RoundContext): Promise<Conversation | undefined> {
+  const { runner, open, input } = round;
+  const { frozen, state } = round.memory;
+  const { grace, roundsLeft } = input;
+  const budget = describeBudgetLeft(runner.control, runner.now(), round.freeUsd, grace ? null : roundsLeft);
+  const context = await runner.activity(() =>
+    activities(`from the state after round ${input.state.round}`).buildContext({ frozen, state, grace, budget }),
+  );
+  if (!context) return undefined;
+  const name = `orchestrator${open.interruptions > 0 ? `-${open.interruptions + 1}` : ''}`;
+  const conversation = newConversation(round.idOf(name), 'orchestrator', context, runner.now());
+  if (open.interruptions > 0) {
+    for (const passages of [conversation.opening, conversation.notes])
+      passages.push(describeInterruption(open.versions));
+  }
+  return conversation;
+}
+
+function progressOf({ conversation, open, spend }: RoundContext) {
+  const { steps: step = 0, reservedUsd, heard = 0 } = conversation ?? {};
+  const entry = conversation && entryOf(conversation, INTERRUPTED);
+  return { step, doing: 'thinking', spend, reservedUsd, entry, round: { ...open, heard: Math.max(open.heard, heard) } };
+}
+
+function resultOf(round: RoundContext, versions: Version[], ending: AgentEnding | undefined): RoundResult {
+  const { runner, open, conversation, spend } = round;
+  const hasHappened = open.agents.length + versions.length + (conversation?.steps ?? 0) > 0;
+  const text = ending?.kind === 'rejected' ? `The orchestrator cannot be called. ${ending.reason}` : open.modelRefusal;
+  const result = {
+    spend,
+    modelRefusal: text === undefined ? undefined : { text, isFatal: !hasHappened },
+    brokeAtUsd: ending?.kind === 'out-of-dollars' ? runner.control.usd : open.brokeAtUsd,
   };
+  if (!hasHappened) return result;
+
+  const reason = ending && 'reason' in ending ? ending.reason : INTERRUPTED.reason;
+  const conclusion = open.conclusion ?? { summary: `The orchestrator was cut short: ${reason}.` };
+  const orchestrator =
+    conversation && ending ? [entryOf({ ...conversation, report: undefined, gist: conclusion.summary }, ending)] : [];
+  const finished = {
+    round: round.number,
+    grace: round.input.grace,
+    context: (conversation?.opening[0] as StoredText | undefined)?.blob,
+    conclusion,
+    agents: [...orchestrator, ...open.agents.toSorted((a, b) => (a.id < b.id ? -1 : 1))],
+    versions,
+    lessons: open.lessons,
+    notes: open.notes,
+    messages: runner.control.messages.slice(0, progressOf(round).round.heard),
+    spend: addSpend(open.earlierSpend, spend),
+    usedMs: runner.now(),
+    durationMs: runner.now() - open.startedAtMs,
+    timeMs: Date.now(),
+  };
+  return { ...result, finished };
 }

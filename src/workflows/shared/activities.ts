@@ -2,13 +2,16 @@ import {
   ActivityCancellationType,
   ActivityFailure,
   type ActivityOptions,
+  ApplicationFailure,
   proxyActivities,
   TimeoutFailure,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import { oneLine } from '../../domain/common/text.js';
+import { ACTIVITY_RETRY, HEARTBEAT, WORKER_DIED } from '../../domain/control/failure-policy.js';
 import { TASK_QUEUE } from '../../domain/control/temporal.js';
+import type { Runner } from './runner.js';
 
 /** A worker answers its own queue at once, since commands wait their turn inside the activity. */
 const HOST_IS_GONE_MS = 8000;
@@ -18,43 +21,43 @@ export function activities(summary: string, options?: Partial<ActivityOptions>):
   return proxyActivities<Activities>({
     summary: oneLine(summary, 160),
     startToCloseTimeout: '365 days',
-    heartbeatTimeout: '5s',
+    heartbeatTimeout: HEARTBEAT.timeoutMs,
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-    retry: { initialInterval: '100ms', maximumAttempts: 4 },
+    retry: ACTIVITY_RETRY,
     ...options,
   });
 }
 
-export function timeoutOf(error: unknown): TimeoutFailure['timeoutType'] {
-  return error instanceof ActivityFailure && error.cause instanceof TimeoutFailure
-    ? error.cause.timeoutType
-    : undefined;
+const causeOf = (error: unknown) => (error instanceof ActivityFailure ? error.cause : undefined);
+
+/** Whether an activity failed because its worker fell silent or died, so that nobody knows how far it got. */
+export function isUnanswered(error: unknown): boolean {
+  const cause = causeOf(error);
+  return cause instanceof TimeoutFailure || (cause instanceof ApplicationFailure && cause.type === WORKER_DIED);
+}
+
+export function isBadInput(error: unknown): boolean {
+  if (error instanceof ApplicationFailure && error.type === 'BadInput') return true;
+  return error instanceof Error && isBadInput(error.cause);
 }
 
 /** Options that send an activity to one host, and fail it if that host is gone. */
-export function onHost(host: string): Partial<ActivityOptions> {
+function onHost(host: string): Partial<ActivityOptions> {
   return host === TASK_QUEUE ? {} : { taskQueue: host, scheduleToStartTimeout: HOST_IS_GONE_MS };
 }
 
-/** Keeps calls on the host that took the first of them, and moves on to any other when that one is gone. */
-export class Affinity {
-  constructor(
-    public host?: string,
-    private readonly pool?: string,
-  ) {}
-
-  async call<T extends { host: string }>(summary: string, work: (on: Activities) => Promise<T>): Promise<T> {
-    const anywhere = () => work(activities(summary, { taskQueue: this.pool }));
-    const result =
-      this.host === undefined || this.host === TASK_QUEUE
-        ? await anywhere()
-        : await work(activities(summary, onHost(this.host))).catch((error) => {
-            if (timeoutOf(error) !== 'SCHEDULE_TO_START') throw error;
-            return anywhere();
-          });
-    this.host = result.host;
-    return result;
-  }
+/** Makes a call on the `host` that took the one before. With no such host, or once it is gone, any of `pool` takes it. */
+export async function callOnHost<T>(
+  { host, pool, summary }: { host?: string; pool?: string; summary: string },
+  call: (on: Activities) => Promise<T>,
+): Promise<T> {
+  const anywhere = () => call(activities(summary, { taskQueue: pool }));
+  if (host === undefined || host === TASK_QUEUE) return anywhere();
+  return call(activities(summary, onHost(host))).catch((error) => {
+    const cause = causeOf(error);
+    if (cause instanceof TimeoutFailure && cause.timeoutType === 'SCHEDULE_TO_START') return anywhere();
+    throw error;
+  });
 }
 
 /** Far below the server's limits, since a long history is slow to replay after a crash. */
@@ -70,8 +73,7 @@ export function historyIsNearlyFull(): boolean {
 }
 
 /** Working copies are only a cache, so one that cannot be removed is left for `pawl gc`. */
-export async function releaseCopies(id: string, hosts: string[]): Promise<void> {
-  await Promise.allSettled(
-    [...new Set(hosts)].map((host) => activities('free the disk', onHost(host)).releaseCopies({ id })),
-  );
+export async function releaseCopies(runner: Runner, id: string, hosts: string[]): Promise<void> {
+  const release = (host: string) => activities('free the disk', onHost(host)).releaseCopies({ id });
+  if (hosts.length > 0) await runner.essential(() => Promise.allSettled([...new Set(hosts)].map(release)));
 }

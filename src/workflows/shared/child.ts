@@ -1,73 +1,99 @@
 import {
   CancellationScope,
+  condition,
   getExternalWorkflowHandle,
   setCurrentDetails,
-  setHandler,
+  setDefaultSignalHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { type Control, type Progress, reaches } from '../../domain/control/control.js';
-import { progressDetails } from '../../domain/control/status-of.js';
-import { Relay } from './relay.js';
-import { controlSignal, progressSignal, Steering, type StopsAt } from './steering.js';
+import { parseWorkflowId } from '../../domain/common/ids.js';
+import { oneLine } from '../../domain/common/text.js';
+import {
+  type Control,
+  controlSchema,
+  type InternalSignal,
+  type Report,
+  updateControl,
+} from '../../domain/control/control.js';
+import { progressDetails } from '../../domain/control/details.js';
+import type { Progress } from '../../domain/control/progress.js';
+import { versionsSoFar } from '../../domain/search/open-round.js';
+import { type ChildInput, Runner, type StopsAt } from './runner.js';
+import { requireCurrentRun, worker } from './worker-calls.js';
 
-const MIN_REPORT_DELAY_MS = 1000;
+/** The runner of a round, an agent or a verification. It follows its parent's control, and tells how far it has got. */
+export class ChildRunner extends Runner {
+  /** Set by whatever does the work. */
+  describe?: () => Omit<Progress, 'workflowId' | 'children'>;
+  private report: Report;
 
-export interface ChildInput {
-  control: Control;
+  constructor(control: Control, stopsAt: StopsAt, isContinued: boolean) {
+    super(control, stopsAt, () => this.publish());
+    this.report = { from: workflowInfo().workflowId, ungraded: [] };
+    // A run that continued as new does not know what its parent heard last.
+    void keepTold(
+      `${workflowInfo().parent?.workflowId}`,
+      'report',
+      () => this.report,
+      isContinued ? undefined : this.report,
+    );
+  }
+
+  follow(change: Partial<Control>): void {
+    this.control = updateControl(this.control, change);
+  }
+
+  publish(isFinished = false): void {
+    if (!this.describe) return;
+    const { workflowId } = workflowInfo();
+    const progress = { workflowId, children: this.children, ...this.describe(), ...(isFinished && { doing: '' }) };
+    worker.saveProgress(progress);
+    setCurrentDetails(progressDetails(progress));
+    const ungraded = (progress.round ? versionsSoFar(progress.round) : []).filter(
+      ({ fate }) => fate === 'awaiting-grade',
+    );
+    const report = { from: workflowId, wait: this.wait, ungraded: ungraded.map(({ id }) => id) };
+    if (JSON.stringify(report) !== JSON.stringify(this.report)) this.report = report;
+  }
 }
 
-/** A workflow below the episode, as the episode reaches it and hears from it. */
-export class Member {
-  readonly steering: Steering;
-  /** What it is doing and has spent. Set by whatever does the work. */
-  describe?: () => Pick<Progress, 'step' | 'doing' | 'transcript' | 'spend' | 'candidates'>;
-  private readonly relay: Relay;
-
-  constructor(control: Control, stopsAt: StopsAt) {
-    const { workflowId } = workflowInfo();
-    const episode = getExternalWorkflowHandle(workflowId.split('/')[0] as string);
-    const report = async () => {
-      const { wait, children } = this.steering;
-      if (this.describe)
-        await episode.signal(progressSignal, { workflowId, ...this.describe(), wait, children: [...children] });
-    };
-    this.steering = new Steering(control, stopsAt, (urgent) => (urgent ? this.relay.touch(true) : this.touch()));
-    // The episode cannot continue-as-new under an open round, so reports thin out as the round grows old.
-    this.relay = new Relay(report, () => Math.max(MIN_REPORT_DELAY_MS, (Date.now() - control.openedAt) / 100));
-    setHandler(controlSignal, (next) => this.follow(next), {
-      description: "Internal. Send signals to the episode's workflow.",
-    });
-  }
-
-  /** Tells the episode soon that `describe` has changed; in a pause at once, since the worker may be about to end. */
-  touch(): void {
-    if (this.describe) setCurrentDetails(progressDetails(this.describe()));
-    this.relay.touch(this.steering.control.paused);
-  }
-
-  /** What has begun to stop goes on stopping, even if the budget is then extended. */
-  follow(next: Control): void {
-    const { number, order } = this.steering.control;
-    if (next.number > number)
-      this.steering.control = { ...next, order: reaches(order, next.order) ? order : next.order };
-    if (next.paused) this.touch();
+/** Signals a workflow whenever `latest` has changed. Changes that come while a signal is on its way make one. */
+async function keepTold(
+  workflowId: string,
+  name: string,
+  latest: () => object | undefined,
+  known?: object,
+): Promise<void> {
+  for (let sent = known; ; ) {
+    await condition(() => latest() !== sent);
+    sent = latest();
+    // It fails only if the receiver has just ended.
+    await getExternalWorkflowHandle(workflowId)
+      .signal(name, sent)
+      .catch(() => {});
   }
 }
 
 /** Runs the body of a child workflow. Cancelling it by hand halts it and its children, and it still returns its result. */
-export function asMember<T>(
-  { control }: ChildInput,
-  stopsAt: StopsAt,
-  body: (member: Member) => Promise<T>,
-): Promise<T> {
+export function asChild<T>(input: ChildInput, stopsAt: StopsAt, body: (runner: ChildRunner) => Promise<T>): Promise<T> {
+  requireCurrentRun(input?.version);
+  const { workflowId, continuedFromExecutionRunId } = workflowInfo();
+  const { episode } = parseWorkflowId(workflowId);
   const { cancelRequested } = CancellationScope.current();
   return CancellationScope.nonCancellable(async () => {
-    const member = new Member(control, stopsAt);
-    cancelRequested.catch(() =>
-      member.follow({ ...member.steering.control, order: 'halted', number: Number.MAX_SAFE_INTEGER }),
-    );
-    const result = await body(member);
-    if (member.describe) setCurrentDetails(progressDetails({ ...member.describe(), doing: 'finished' }));
+    const runner = new ChildRunner(input.control, stopsAt, Boolean(continuedFromExecutionRunId));
+    cancelRequested.catch(() => runner.follow({ order: 'halted' }));
+    let notice: InternalSignal<'notice'> | undefined;
+    void keepTold(episode, 'notice', () => notice);
+    setDefaultSignalHandler((name, data) => {
+      const control = name === 'control' && controlSchema.safeParse(data).data;
+      if (control) return runner.follow(control);
+      if (runner.hear(name, data)) return;
+      const text = `The signal ${oneLine(name, 80)} to ${workflowId} was ignored. Send signals to ${episode} itself.`;
+      notice = { text };
+    });
+    const result = await body(runner);
+    runner.publish(true);
     return result;
   });
 }

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { seededRandom } from '../../../src/domain/common/random.js';
 import { clip, jsonBytes, oneLine } from '../../../src/domain/common/text.js';
-import { MAX_MESSAGE_BYTES } from '../../../src/domain/control/signals.js';
 import {
   MAX_FIRST_REQUEST_BYTES,
   MIN_STATE_BYTES,
@@ -9,6 +8,7 @@ import {
   roomForState,
 } from '../../../src/domain/memory/context.js';
 import { distil, initialState, promote } from '../../../src/domain/memory/distil.js';
+import { MAX_MESSAGE_BYTES } from '../../../src/domain/search/messages.js';
 import { specSchema } from '../../../src/domain/spec/spec.js';
 import { fixedBytesOf } from '../../../src/domain/spec/summarize.js';
 import { recordOf } from '../../support/records.js';
@@ -60,7 +60,7 @@ function* statesOf(frozen, rounds, words) {
       lessons: many((index) => ({ rule: words(), because: words(), role: ['orchestrator', 'builder'][index % 2] })),
       notes: [{ name: `note-${round}`, gist: oneLine(words(), 100), author: 'r1/builder-1', text: { blob: round } }],
       messages: [{ number: round, text: clip(words(), MAX_MESSAGE_BYTES) }],
-      usd: 1,
+      spend: { usd: 1 },
       durationMs: 1000,
     };
     state = distil(promote({ ...state, round }, versions[0], 'commit'), work, facts, objective).state;

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { bestOf } from '../../../src/domain/verification/fate.js';
 import { lead } from '../../../src/domain/verification/record.js';
-import { accepts, beats, selectWinner } from '../../../src/domain/verification/retention.js';
+import { accepts, beats } from '../../../src/domain/verification/retention.js';
 import { recordOf } from '../../support/records.js';
 
 const holds = (...property) => fc.assert(fc.property(...property), { seed: 1, numRuns: 400 });
@@ -36,7 +37,7 @@ test('over any rounds the incumbent only changes to an approved, passing, strict
           lead(record.score, incumbent.score, objective.direction) > objective.margin,
       );
       const best = eligible.toSorted((a, b) => lead(b.record.score, a.record.score, objective.direction))[0];
-      expect(selectWinner(round, incumbent, objective)).toBe(best);
+      expect(bestOf({ plan: { objective }, incumbent, rivals: round }, 'approved')).toBe(best);
       incumbent = best?.record ?? incumbent;
     }
   });

@@ -7,7 +7,7 @@ import { keys } from '../../../src/platform/store/keys.js';
 import { putJson } from '../../../src/platform/store/store.js';
 import { Workspaces } from '../../../src/platform/workspace/index.js';
 import { readPolicy } from '../../../src/runtime/worker/policy.js';
-import { Gate } from '../../../src/runtime/worker/policy-check.js';
+import { PolicyCheck } from '../../../src/runtime/worker/policy-check.js';
 import { parseSpec } from '../../../src/spec/index.js';
 import { makeRepository, temporaryFolder, writeFiles } from '../../support/repository.js';
 
@@ -20,16 +20,16 @@ function policyOf(text) {
   return readPolicy(join(folder, 'policy.yaml'));
 }
 
-/** The gate judges names and paths. It connects to nothing, so these addresses need not exist. */
-async function gateOf(policy) {
+/** The checker judges names and paths. It connects to nothing, so these addresses need not exist. */
+async function checkerOf(policy) {
   const home = temporaryFolder();
   const env = { PATH: process.env.PATH, NPM_TOKEN: 'npm-token', OTHER: 'other' };
   const store = new FolderStore(join(home, 'store'));
   const blobs = new Blobs(store);
   const host = { home, env, store, blobs, workspaces: new Workspaces({ home, store, blobs, env }) };
-  const gate = new Gate(host, await policyOf(JSON.stringify(policy)));
+  const checker = new PolicyCheck(host, await policyOf(JSON.stringify(policy)));
   const check = async (fields) =>
-    gate.checkStart(await parseSpec({ goal: 'Go.', verifier: 'true', repo: OURS, push: OURS, ...fields }));
+    checker.checkStart(await parseSpec({ goal: 'Go.', verifier: 'true', repo: OURS, push: OURS, ...fields }));
   return { ...host, check };
 }
 
@@ -48,11 +48,11 @@ describe('a policy that lists nothing', () => {
     ['verifier.0.heldOut', { verifier: heldOut('/data') }],
     ['finalCheck.0.heldOut', { finalCheck: heldOut('/data') }],
   ])('refuses %s', async (field, fields) => {
-    expect(await (await gateOf({})).check(fields)).toEqual(refusal(`\`${field}\``));
+    expect(await (await checkerOf({})).check(fields)).toEqual(refusal(`\`${field}\``));
   });
 
   test('admits packed files, presets, sandboxed MCP servers, any repository and any budget', async () => {
-    const { check } = await gateOf({});
+    const { check } = await checkerOf({});
     expect(await check({ repo: PACKED, verifier: heldOut(PACKED), roles: { builder: PACKED } })).toEqual([]);
     expect(await check({ preset: 'math', verifier: undefined, ...mcp({ run: 'serve' }) })).toEqual([]);
     const repo = makeRepository({}).dir;
@@ -60,7 +60,7 @@ describe('a policy that lists nothing', () => {
   });
 
   test("refuses a repository among the worker's own files, by any name", async () => {
-    const { home, check } = await gateOf({});
+    const { home, check } = await checkerOf({});
     const { dir } = makeRepository({}, { dir: join(home, 'copies/one') });
     const links = temporaryFolder();
     writeFiles(links, { link: { symlink: dir } });
@@ -76,12 +76,12 @@ describe('a policy that lists nothing', () => {
   });
 
   test('refuses a packed repository whose branch would stay on one host', async () => {
-    expect(await (await gateOf({})).check({ repo: PACKED, push: undefined })).toEqual(refusal('`push` is missing'));
+    expect(await (await checkerOf({})).check({ repo: PACKED, push: undefined })).toEqual(refusal('`push` is missing'));
   });
 });
 
 test('a listed variable is granted only where it is set', async () => {
-  const { check } = await gateOf({ env: ['NPM_TOKEN', 'UNSET'] });
+  const { check } = await checkerOf({ env: ['NPM_TOKEN', 'UNSET'] });
   expect(await check({ sandbox: { env: ['NPM_TOKEN'] } })).toEqual([]);
   expect(await check({ sandbox: { env: ['OTHER'] } })).toEqual(refusal('does not list'));
   expect(await check({ sandbox: { env: ['UNSET'] } })).toEqual(refusal('is not set'));
@@ -91,7 +91,7 @@ test('no path leaves a listed folder', async () => {
   const root = temporaryFolder();
   const out = { symlink: '../data-private' };
   writeFiles(root, { 'data/in/file': '', 'data-private/file': '', 'data/out': out });
-  const { check } = await gateOf({ mounts: [`${root}/data`], files: [`${root}/data`] });
+  const { check } = await checkerOf({ mounts: [`${root}/data`], files: [`${root}/data`] });
   const both = (path) => check({ sandbox: { mounts: [`${root}/${path}`] }, verifier: heldOut(`${root}/${path}`) });
   expect(await both('data/in')).toEqual([]);
   for (const path of ['', 'data-private', 'data/../data-private', 'data/out', 'data/out/..', 'data/no/../out']) {
@@ -100,7 +100,7 @@ test('no path leaves a listed folder', async () => {
 });
 
 test('a domain grants its own spelling and, with a star, names below it, but no other port', async () => {
-  const { check } = await gateOf({ network: ['*', 'example.com', '*.example.org'] });
+  const { check } = await checkerOf({ network: ['*', 'example.com', '*.example.org'] });
   const asking = (...network) => check({ sandbox: { network } });
   expect(await asking('*', 'example.com', '*.example.org', 'a.example.org', '*.b.example.org')).toEqual([]);
   for (const entry of ['example.net', 'a.example.com', 'example.com:7233', 'badexample.org', 'a.example.org:80']) {
@@ -110,7 +110,7 @@ test('a domain grants its own spelling and, with a star, names below it, but no 
 
 test('a URL grants what lies below it, and a token goes to its one server', async () => {
   const tokens = { DOCS_TOKEN: 'https://mcp.example.com/docs' };
-  const { check } = await gateOf({ urls: ['https://example.com/hooks'], tokens });
+  const { check } = await checkerOf({ urls: ['https://example.com/hooks'], tokens });
   expect(await check({ webhook: 'https://example.com/hooks/T1/a-b' })).toEqual([]);
   expect(await check(mcp({ url: tokens.DOCS_TOKEN, tokenEnv: 'DOCS_TOKEN' }))).toEqual([]);
   for (const end of ['-2', '/../admin', '/%2e%2e/admin', '/a\\..\\..\\admin']) {
@@ -124,7 +124,7 @@ describe('listed repositories', () => {
   const repositories = ['https://git.example.com/team', 'git@git.example.com:team/', 'https://solo.example.com'];
 
   test('bound both where the code comes from and where the branch goes', async () => {
-    const { check } = await gateOf({ repositories });
+    const { check } = await checkerOf({ repositories });
     expect(await check({ push: 'git@git.example.com:team/app.git' })).toEqual([]);
     const others = [
       'https://git.example.com/team-2/app',
@@ -142,15 +142,15 @@ describe('listed repositories', () => {
   test("are matched against what a remote's name or an inner folder stands for", async () => {
     const { dir, git } = makeRepository({ 'inner/file': '' });
     git('remote', 'add', 'origin', 'https://git.example.com/other/app');
-    const whole = await gateOf({ repositories: [dir] });
+    const whole = await checkerOf({ repositories: [dir] });
     expect(await whole.check({ repo: dir, push: undefined })).toEqual([]);
     expect(await whole.check({ repo: dir, push: 'origin' })).toEqual(refusal('other/app'));
-    const part = await gateOf({ repositories: [`${dir}/inner`, OURS] });
+    const part = await checkerOf({ repositories: [`${dir}/inner`, OURS] });
     expect(await part.check({ repo: `${dir}/inner` })).toEqual(refusal('`repo`'));
   });
 
   test('cannot be passed by through an earlier episode', async () => {
-    const { check, store, blobs } = await gateOf({ repositories });
+    const { check, store, blobs } = await checkerOf({ repositories });
     for (const [id, repo] of Object.entries({ ours: OURS, theirs: 'https://git.example.com/other/app' })) {
       await putJson(store, keys.origin(id), { frozen: await blobs.putJson({ format: FORMAT, spec: { repo } }) });
     }
@@ -162,7 +162,7 @@ describe('listed repositories', () => {
 
 test('a limit on dollars holds against the default budget, no budget, and prices of the spec', async () => {
   const own = { input: 0, output: 0 };
-  const { check } = await gateOf({ usd: 10, prices: { own } });
+  const { check } = await checkerOf({ usd: 10, prices: { own } });
   expect(await check({ budget: { usd: 10 }, prices: { own } })).toEqual([]);
   for (const budget of [{}, { usd: 10.01 }, { usd: 'unlimited' }]) {
     expect(await check({ budget })).toEqual(refusal('`budget.usd`'));

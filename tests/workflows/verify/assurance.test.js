@@ -75,15 +75,18 @@ describe('a review stage', () => {
     expect(final.spend.calls).toBe(asked('grader').length + asked('builder').length + asked('orchestrator').length);
   });
 
-  test('a grader that gives no score leaves the candidate unscored', async () => {
-    const grader = (seen) =>
-      seen.round === 1 && seen.agent.endsWith('2') ? say('10 out of 10') : grade(seen.round * 9);
+  test('a grader that gives no score is replaced, and if none gives one, the same files are graded again later', async () => {
+    const isMute = ({ round, agent }) => round === 1 || (round === 2 && agent.endsWith('grader-2'));
+    const grader = (seen) => (isMute(seen) ? say('10 out of 10') : grade(seen.round * 4));
     const episode = await pawl.run({
-      spec: { ...spec, budget: { rounds: 1 } },
-      script: play([[build({ up: setValue(2) })]], { grader }),
+      spec: { ...spec, budget: { rounds: 2 } },
+      script: play(() => [build({ up: setValue(2) })], { grader }),
     });
-    expect((await episode.round(1)).versions[0].record).toMatchObject({ status: 'unscored' });
-    expect(episode.final.incumbent.round).toBe(0);
+    const graders = (round) => new Set(episode.asked('grader', round).map(({ agent }) => agent)).size;
+
+    expect((await episode.round(1)).versions[0]).toMatchObject({ fate: 'unfinished', record: { status: 'unscored' } });
+    expect([graders(1), graders(2)]).toEqual([9, 4]);
+    expect(episode.final.incumbent).toMatchObject({ round: 2, record: { score: 8 } });
   });
 });
 

@@ -16,20 +16,22 @@ export function define(command: Command): void {
 
 async function collectIn(places: Places): Promise<{ freed: string[]; kept: string[] }> {
   const episodes = await Episodes.open(places);
-  const statuses = await episodes.all();
+  const { statuses, unreadable } = await episodes.all();
   const [over, open] = [statuses.filter(isOver), statuses.filter((status) => !isOver(status))];
   const { openLocalHost } = await import('../../../runtime/worker/local-host.js');
   const { workspaces, sandbox } = await openLocalHost(places);
   try {
     for (const { id } of over) await workspaces.release(id);
-    const sites = await Promise.all(open.map((status) => episodes.frozen(status)));
-    // Of an episode that is still being set up, nobody knows yet what it uses.
-    if (sites.every((config) => config !== undefined)) await workspaces.freeCaches(sites);
-    if (open.length === 0) await rm(join(places.home, 'held-out'), { recursive: true, force: true });
+    const configs = await Promise.all(open.map((status) => episodes.frozen(status)));
+    // Of an episode that is still being set up or cannot be read, nobody knows what it uses.
+    if (unreadable.length === 0 && configs.every((config) => config !== undefined))
+      await workspaces.freeCaches(configs);
+    if (open.length + unreadable.length === 0)
+      await rm(join(places.home, 'held-out'), { recursive: true, force: true });
   } finally {
     await sandbox.close();
   }
-  return { freed: over.map(({ id }) => id), kept: open.map(({ id }) => id) };
+  return { freed: over.map(({ id }) => id), kept: [...open.map(({ id }) => id), ...unreadable] };
 }
 
 async function collect({ json }: { json?: boolean }): Promise<void> {

@@ -6,7 +6,7 @@ import type { Audit } from '../../../audit/check.js';
 import type { Exported } from '../../../audit/export.js';
 import { BadInput } from '../../../domain/common/errors.js';
 import { type BlobHash, isBlobHash } from '../../../domain/common/hashes.js';
-import { formatScore, plural } from '../../../domain/common/text.js';
+import { formatScore, oneLine, plural } from '../../../domain/common/text.js';
 import { abortOnShutdown } from '../../../platform/system/stop-signal.js';
 import { Episodes } from '../../../runtime/client/episodes.js';
 import { Session } from '../../../runtime/client/session.js';
@@ -102,7 +102,18 @@ function firstOf(lines: Line[]): Line[] {
 }
 
 function checkScreen(audit: Audit, hadDigest: boolean): Line[] {
-  const { passed, id, digest, head, ended, histories = 0, commits = [], reruns = [], problems } = audit;
+  const {
+    passed,
+    id,
+    digest,
+    head,
+    ended,
+    histories = 0,
+    notReplayed = {},
+    commits = [],
+    reruns = [],
+    problems,
+  } = audit;
   const branch = commits.map(({ commit, cause, candidate = '', score }) => [
     commit.slice(0, 10),
     `${candidate}${cause === 'rejection' ? ' rejected' : ''}`,
@@ -113,7 +124,9 @@ function checkScreen(audit: Audit, hadDigest: boolean): Line[] {
     styled(RERUN_STYLES[outcome], outcome),
     detail,
   ]);
-  const holds = `${id} holds: every file fits its hash, ${historyCount(histories)} replayed, and each commit has its evidence.`;
+  const others = Object.entries(notReplayed);
+  const replayed = others.reduce((left, [, count]) => left - count, histories);
+  const holds = `${id} holds: every file fits its hash, ${historyCount(replayed)} replayed, and each commit has its evidence.`;
   return [
     ...field(
       'Digest',
@@ -122,6 +135,10 @@ function checkScreen(audit: Audit, hadDigest: boolean): Line[] {
     ),
     ...field('Head', head, ended === false && styled('yellow', "The log does not reach the episode's end.")),
     ...field('Branch', ...firstOf(table(branch.toReversed()))),
+    ...field(
+      'Not replayed',
+      ...others.map(([version, count]) => `${historyCount(count)}, which only Pawl ${oneLine(version, 60)} replays.`),
+    ),
     ...field('Run again', ...table(rerun.toReversed())),
     ...field('Problem', ...firstOf(problems)),
     passed ? styled('green', holds) : styled('red', `The audit failed, with ${plural(problems.length, 'problem')}.`),

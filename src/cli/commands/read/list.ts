@@ -27,7 +27,8 @@ function row(status: Status, isServed: boolean): string[] {
 
 async function list({ json }: { json?: boolean }): Promise<void> {
   const episodes = await Episodes.open(placesOf(process.env));
-  const [statuses, isServed] = await Promise.all([episodes.all(), episodes.isServed()]);
+  const [all, isServed] = await Promise.all([episodes.all(), episodes.isServed()]);
+  const statuses = await Promise.all(all.statuses.map((status) => episodes.checked(status)));
   if (json) return printJson(statuses);
   if (statuses.length === 0) return print(['No episodes yet. `pawl init` writes a spec, and `pawl run` starts one.']);
   const header = ['ID', 'STATE', 'ROUNDS', 'SCORE', 'SPENT', 'STARTED', 'GOAL'].map((name) => styled('dim', name));

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { readTurns } from '../../../archive/transcript.js';
 import { BadInput } from '../../../domain/common/errors.js';
+import { parseReference, reference } from '../../../domain/common/ids.js';
 import { formatUsd, oneLine, plural } from '../../../domain/common/text.js';
 import type { Status } from '../../../domain/control/status.js';
 import type { AgentEntry } from '../../../domain/memory/archive.js';
@@ -24,7 +25,7 @@ export function define(command: Command): void {
 async function agentsOf(episodes: Episodes, status: Status, round: number): Promise<Agent[]> {
   if (round !== status.current?.round) return (await episodes.round(status, round)).agents;
   return status.current.agents.map(({ name, step, doing, transcript }) => ({
-    id: `r${round}/${name}`,
+    id: reference(round, name),
     steps: step,
     gist: `now: ${doing}`,
     transcript,
@@ -34,9 +35,9 @@ async function agentsOf(episodes: Episodes, status: Status, round: number): Prom
 async function showLog(id: string, name: string | undefined, options: { round?: number; json?: boolean }) {
   const episodes = await Episodes.open(placesHolding(id, process.env));
   const { status } = await episodes.read(id);
-  const only = name?.match(/^r(\d+)\//)?.[1] ?? options.round;
+  const only = parseReference(name ?? '').round ?? options.round;
   const last = status.current?.round ?? status.rounds;
-  const rounds = only === undefined ? Array.from({ length: last }, (_, index) => index + 1) : [Number(only)];
+  const rounds = only === undefined ? Array.from({ length: last }, (_, index) => index + 1) : [only];
   const agents: Agent[] = [];
   for (const round of rounds) agents.push(...(await agentsOf(episodes, status, round)));
 

@@ -8,8 +8,6 @@ import { openDisplay } from '../../view/display.js';
 import { lastScreen, livePanel, standstill } from '../../view/screens.js';
 import { printJson, screen } from '../../view/terminal.js';
 
-const POLL_MS = 400;
-
 export function define(command: Command): void {
   command
     .argument('<id>', 'the episode')
@@ -38,6 +36,6 @@ async function watch(id: string, { json }: { json?: boolean }): Promise<void> {
       if (json) printJson(status);
       return;
     }
-    await sleep(POLL_MS);
+    await sleep(episodes.pollMs);
   }
 }

@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
-import { isDeepStrictEqual } from 'node:util';
 import type { Command } from 'commander';
 import { BadInput } from '../../../domain/common/errors.js';
 import { Episodes } from '../../../runtime/client/episodes.js';
 import { placesOf } from '../../../runtime/places.js';
 import { readSpec, resolveSpec } from '../../../spec/index.js';
-import { holdsItsId, idOption, newEpisodeId } from '../../shared/episode-id.js';
+import { holdsItsId, idOption, newEpisodeId, refuseOtherSpec, type SpecInput } from '../../shared/episode-id.js';
 import { runEpisode } from '../../shared/follow.js';
 import {
   DEFAULT_SPEC,
@@ -17,8 +16,6 @@ import {
   stagesOf,
   verifyOption,
 } from '../../shared/options.js';
-
-type Input = Record<string, unknown>;
 
 interface Inline {
   goal?: string;
@@ -54,7 +51,7 @@ export function define(command: Command): void {
     .action(run);
 }
 
-async function inlineSpec(file: string | undefined, inline: Inline): Promise<Input> {
+async function inlineSpec(file: string | undefined, inline: Inline): Promise<SpecInput> {
   const { goal, verify, direction, setup, ...budget } = inline;
   if (file) throw new BadInput(`--${Object.keys(inline)[0]} is for a run without a spec file. Put it in ${file}.`);
   if (goal === undefined || !verify) {
@@ -66,19 +63,8 @@ async function inlineSpec(file: string | undefined, inline: Inline): Promise<Inp
   return resolveSpec(JSON.parse(JSON.stringify({ goal, verifier, setup, budget })), process.cwd());
 }
 
-function refuseChange(id: string, given: Input, frozen: Input): void {
-  const changed = Object.keys({ ...frozen, ...given }).filter(
-    (key) => key !== 'specFile' && key !== 'fork' && !isDeepStrictEqual(given[key], frozen[key]),
-  );
-  if (changed.length === 0) return;
-  throw new BadInput(
-    `${id} was started with another spec: it differs in ${changed.join(', ')}. An episode's spec is frozen.\n` +
-      `\`pawl fork ${id} SPEC\` goes on from its results with the new spec, and \`pawl resume ${id}\` with the old one.`,
-  );
-}
-
 /** A spec that merely lies in this folder says nothing about an episode that got its own elsewhere, in the same repository. */
-async function specAtHand(frozen: Input): Promise<Input | undefined> {
+async function specAtHand(frozen: SpecInput): Promise<SpecInput | undefined> {
   if (!existsSync(DEFAULT_SPEC)) return undefined;
   const input = await readSpec(DEFAULT_SPEC);
   return input.repo === frozen.repo && (frozen.fork || input.specFile !== frozen.specFile) ? undefined : input;
@@ -95,8 +81,8 @@ async function run(file: string | undefined, { id, detach, json, ...inline }: Op
     await runEpisode(places, { id: id ?? newEpisodeId(String(input.goal)), input, detach, json });
     return;
   }
-  const frozen = (await episodes.frozen(earlier))?.input as Input | undefined;
+  const frozen = (await episodes.input(earlier)) as SpecInput | undefined;
   const input = frozen && (given ?? (await specAtHand(frozen)));
-  if (frozen && input) refuseChange(earlier.id, input, frozen);
+  if (frozen && input) refuseOtherSpec(earlier.id, input, frozen);
   await runEpisode(places, { id: earlier.id, detach, json });
 }

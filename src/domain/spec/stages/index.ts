@@ -27,10 +27,14 @@ export const stageSchema = z.discriminatedUnion('kind', [
 export type Stage = z.output<typeof stageSchema>;
 export type StageOf<Kind extends Stage['kind']> = Extract<Stage, { kind: Kind }>;
 /** A stage that a module of `src/verifiers` runs. */
-export type CodeStage = Exclude<Stage, { kind: 'review' | 'human' }>;
+export type CodeStage = Extract<Stage, { timeout: string }>;
 
 export function traitsOf(stage: Stage): StageTraits {
   return (kinds[stage.kind].traits as (stage: Stage) => StageTraits)(stage);
+}
+
+export function isCodeStage(stage: Stage): stage is CodeStage {
+  return traitsOf(stage).judge === 'code';
 }
 
 /** The index of the stage that gives the score: the last one that has a score to give, or else the last one. */

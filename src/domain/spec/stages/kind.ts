@@ -2,6 +2,13 @@ import { z } from 'zod';
 import { positiveDuration } from '../../common/duration.js';
 import type { Assurance, Objective } from '../../verification/record.js';
 
+/** How a stage's graders are counted. */
+export interface Panel {
+  graders: number;
+  scale: number;
+  allOrNothing: boolean;
+}
+
 /** What the rest of Pawl needs to know about a stage, whatever its kind. */
 export interface StageTraits {
   /** A few words for summaries and commit messages. */
@@ -10,6 +17,9 @@ export interface StageTraits {
   brief?: string;
   /** `code` runs a module of `src/verifiers`, `graders` asks models, `person` waits for `grade`. */
   judge: 'code' | 'graders' | 'person';
+  panel?: Panel;
+  /** What its graders or its person are to look for, and in which files. */
+  question?: { text: string; artifacts?: string[] };
   assurance: Assurance;
   objective?: Objective;
   /** Whether the score varies between runs. Left out, Pawl finds out by measuring. */

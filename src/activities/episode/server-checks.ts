@@ -1,4 +1,5 @@
 import { Context } from '@temporalio/activity';
+import { SEARCH_ATTRIBUTES } from '../../domain/control/temporal.js';
 import type { Spec } from '../../domain/spec/spec.js';
 
 const ACTIVITY_TASKS = 2;
@@ -16,4 +17,14 @@ export async function unservedQueues({ verifier, finalCheck = [] }: Spec): Promi
     );
   }
   return notices;
+}
+
+/** Setting an attribute that the server lacks would wedge the workflow. Asking needs no operator's rights. */
+export function hasSearchAttributes(): Promise<boolean> {
+  const query = SEARCH_ATTRIBUTES.map(({ name }) => `${name} IS NOT NULL`).join(' AND ');
+  const counted = Context.current().client.workflow.count(query);
+  return counted.then(
+    () => true,
+    () => false,
+  );
 }

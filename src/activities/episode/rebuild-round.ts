@@ -1,0 +1,72 @@
+import { listRounds, readRound } from '../../archive/documents.js';
+import { addSpend, costOf, NO_SPEND } from '../../domain/budget/money.js';
+import type { TreeHash } from '../../domain/common/hashes.js';
+import { parseWorkflowId, reference } from '../../domain/common/ids.js';
+import { oneLine } from '../../domain/common/text.js';
+import type { State } from '../../domain/memory/state.js';
+import { addBuild, addDispatch, newOpenRound, type OpenRound, versionName } from '../../domain/search/open-round.js';
+import type { FrozenConfig, Role } from '../../domain/spec/config.js';
+import { roleIn } from '../../domain/spec/config-summary.js';
+import type { CallResult } from '../../platform/model/index.js';
+import { routeCalls } from '../../tools/index.js';
+import type { Host } from '../host.js';
+import { readResults } from '../shared/results.js';
+import { findVersion, rejectedAncestor } from '../shared/versions.js';
+
+type StoredReply = Extract<CallResult, { kind: 'reply' }>;
+type StoredResult = StoredReply | { kind?: undefined; tree?: TreeHash };
+
+function roleOf({ roles }: FrozenConfig, agent: string): Role {
+  const name = agent.includes('/grader-') ? 'grader' : agent.replace(/-\d+$/, '');
+  return roleIn(roles, name) ?? (roles.reviewer as Role);
+}
+
+/**
+ * The open round of an episode that has no checkpoint, from the results that its activities stored: what its replies
+ * cost, and each builder's last tree. Those trees are then verified and reviewed afresh.
+ */
+export async function rebuildRound(host: Host, frozen: FrozenConfig, nowMs: number): Promise<OpenRound | undefined> {
+  const last = await readRound(host.store, frozen.id, (await listRounds(host.store, frozen.id)).at(-1) ?? 0);
+  if (!last) return undefined;
+  const state = await host.blobs.getJson<State>(last.state);
+  const number = state.round + 1;
+  const open = { ...newOpenRound(Math.min(nowMs, last.usedMs)), interruptions: 1 };
+  const trees = new Map<string, TreeHash>();
+  const orchestrator: StoredReply[] = [];
+  for (const { agent, result } of await readResults<StoredResult>(host.store, frozen.id)) {
+    const { round, name } = parseWorkflowId(agent);
+    if (round !== number) continue;
+    if (result.kind !== 'reply') {
+      if (result.tree) trees.set(name, result.tree);
+      continue;
+    }
+    const usd = costOf(result.usage, roleOf(frozen, name).model.price);
+    open.earlierSpend = addSpend(open.earlierSpend, { ...NO_SPEND, ...result.usage, usd, calls: 1 });
+    if (name === 'orchestrator') orchestrator.push(result);
+  }
+
+  const incumbent = {
+    id: state.incumbent?.candidate ?? 'base',
+    tree: (state.incumbent?.record ?? state.baseline).tree,
+  };
+  const uses = orchestrator.map(({ content }) => content.filter((block) => block.type === 'tool_use'));
+  for (const call of uses.flatMap((each) => routeCalls(roleOf(frozen, 'orchestrator'), each))) {
+    if (call.place !== 'workflow' || call.decision.tool !== 'dispatch') continue;
+    const { role, candidate, brief, from = state.carried?.id } = call.decision.input;
+    const builder = addDispatch(open, role);
+    const tree = roleIn(frozen.roles, role)?.phase === 'build' && trees.get(builder);
+    if (!tree) continue;
+    const version = from ? await findVersion(host, frozen.id, from) : undefined;
+    const parent = version ?? incumbent;
+    open.builds.push({
+      id: reference(number, versionName(addBuild(open, candidate))),
+      parent: parent.id,
+      parentTree: parent.tree,
+      builtOnRejected: version && (await rejectedAncestor(host, frozen.id, version)),
+      tree,
+      builder: reference(number, builder),
+      approach: oneLine(brief, 160),
+    });
+  }
+  return open.earlierSpend.calls > 0 ? open : undefined;
+}

@@ -1,0 +1,126 @@
+import type { TreeHash } from '../../domain/common/hashes.js';
+import { parseReference, reference } from '../../domain/common/ids.js';
+import { clipMiddle, fence } from '../../domain/common/text.js';
+import type { Version } from '../../domain/memory/archive.js';
+import {
+  describeVerifier,
+  messagesSection,
+  notesSection,
+  renderSection,
+  rulesSection,
+} from '../../domain/memory/context.js';
+import { describeComparison, describeRecord, describeVersion } from '../../domain/memory/describe.js';
+import type { State } from '../../domain/memory/state.js';
+import type { Dispatch, Unarchived } from '../../domain/search/calls.js';
+import type { FrozenConfig, Role } from '../../domain/spec/config.js';
+import type { VerifierRecord } from '../../domain/verification/record.js';
+import type { Host } from '../host.js';
+import { describeChange, joined, MAX_HANDED_BYTES, portionBytes } from '../shared/attachments.js';
+import { MemoryReader } from '../shared/memory-reader.js';
+import { rejectedAncestor } from '../shared/versions.js';
+
+/** What a candidate starts from, or an agent looks at. */
+export interface Parent {
+  id: string;
+  tree: TreeHash;
+  record: VerifierRecord;
+  /** The version that the user rejected, if this is that one or was built from it. */
+  rejected?: string;
+}
+
+/** Writes the first message of each agent of a round. */
+export class Briefing {
+  private readonly reader: MemoryReader;
+
+  constructor(
+    private readonly host: Host,
+    private readonly frozen: FrozenConfig,
+    private readonly state: State,
+    unarchived: Unarchived,
+  ) {
+    this.reader = new MemoryReader(host, frozen, state, unarchived);
+  }
+
+  /** `local` is the version of the open round that the dispatch names, if it names one. */
+  async forDispatch(
+    dispatch: Dispatch,
+    local?: Version,
+  ): Promise<{ text: string; parent: Parent } | { mistake: string }> {
+    const from = dispatch.from ?? this.state.carried?.id ?? 'incumbent';
+    const isNamed = from === 'incumbent' || from === 'base';
+    const version = local ?? (isNamed ? undefined : await this.reader.version(from));
+    if (!version && !isNamed)
+      return { mistake: `There is no version ${from}. Use incumbent, base, or an id such as r3/greedy.` };
+    const rejected = version && (await rejectedAncestor(this.host, this.frozen.id, version));
+    const parent = version
+      ? { id: version.id, tree: version.tree, record: version.record, rejected }
+      : this.named(from);
+
+    const role = this.frozen.roles[dispatch.role] as Role;
+    const refs = dispatch.reports ?? [];
+    const handed: string[] = [];
+    for (const ref of refs) {
+      const isInFull = parseReference(ref).round !== undefined || ref.startsWith('note/');
+      const text = await this.reader.read(isInFull ? ref : reference(this.state.round + 1, ref));
+      if (text === undefined)
+        return { mistake: `There is no report ${ref}. Agents of one reply cannot read each other's.` };
+      const maxBytes = portionBytes(role, MAX_HANDED_BYTES) / refs.length;
+      handed.push(`## ${ref}\n${fence('report', clipMiddle(text, maxBytes, 'recall it to read all'))}`);
+    }
+    const start = version
+      ? describeVersion(version)
+      : `${parent.id}: ${describeRecord(parent.record, { withLog: parent.record.status !== 'passed' })}`;
+    const judged = version && role.phase === 'review' && (await this.change(role, version.tree));
+    const text = joined([
+      ...this.common(dispatch.role),
+      `## Your copy holds\n${start}`,
+      judged,
+      await this.rejection(role, rejected),
+      ...handed,
+      `## Brief\n${dispatch.brief}`,
+    ]);
+    return { text, parent };
+  }
+
+  /** The reviewer who holds the veto hears neither the builder nor the orchestrator. */
+  async forVeto(record: VerifierRecord, rejected?: string): Promise<string> {
+    const before = this.named('incumbent').record;
+    return joined([
+      ...this.common('reviewer'),
+      `## Records\nBefore: ${describeRecord(before, { withLog: false })}\nAfter: ${describeRecord(record, { withLog: false })}`,
+      describeComparison(record),
+      await this.change(this.frozen.roles.reviewer as Role, record.tree),
+      await this.rejection(this.frozen.roles.reviewer as Role, rejected),
+      `## Brief\n${this.frozen.briefs.veto}`,
+    ]);
+  }
+
+  private named(name: string): Parent {
+    const { incumbent, baseline } = this.state;
+    const record = (name === 'incumbent' && incumbent?.record) || baseline;
+    return { id: (name === 'incumbent' && incumbent?.candidate) || 'base', tree: record.tree, record };
+  }
+
+  private common(role: string): string[] {
+    const { state } = this;
+    return [
+      `## Goal\n${state.goal}`,
+      renderSection(messagesSection(state)),
+      describeVerifier(this.frozen),
+      renderSection(rulesSection(role, state)),
+      renderSection(notesSection(this.reader.notes)),
+    ];
+  }
+
+  private async rejection(role: Role, id: string | undefined): Promise<string | undefined> {
+    const version = id === undefined ? undefined : await this.reader.version(id);
+    if (!version) return undefined;
+    const work = await describeChange(this.host, this.frozen, role, version.parentTree, version.tree);
+    return `## This was built on work that the user rejected\nThe user rejected ${id}, and had it undone: ${version.rejection}\nWhat the user objected to must not come back. This is the change that was rejected:\n${work}`;
+  }
+
+  private async change(role: Role, tree: TreeHash): Promise<string> {
+    const from = this.named('incumbent').tree;
+    return `## The change from the incumbent\nIn your copy HEAD is the incumbent, and this is uncommitted.\n${await describeChange(this.host, this.frozen, role, from, tree)}`;
+  }
+}

@@ -1,0 +1,60 @@
+/** Reads Temporal's histories, whichever version of Pawl wrote them. */
+import { arrayFromPayloads, defaultPayloadConverter, type Payload } from '@temporalio/common';
+import type { History } from '@temporalio/common/proto-utils';
+import type { SentSignal } from '../domain/control/signals.js';
+
+export type HistoryEvent = NonNullable<History['events']>[number];
+
+/** Pawl's workflows and activities take one argument. Anyone can send a signal, so one may hold no JSON at all. */
+export function argumentOf(holder: { payloads?: Payload[] | null } | null | undefined, index = 0): unknown {
+  try {
+    return arrayFromPayloads(defaultPayloadConverter, holder?.payloads)[index];
+  } catch {
+    return undefined;
+  }
+}
+
+export function startOf({ events }: History) {
+  const started = events?.[0]?.workflowExecutionStartedEventAttributes;
+  return {
+    name: started?.workflowType?.name,
+    input: argumentOf(started?.input),
+    /** What continue-as-new passed to an episode. */
+    carried: argumentOf(started?.input, 1),
+    firstRunId: started?.firstExecutionRunId,
+    /** Not this run's own id, if it was made by a reset. */
+    originalRunId: started?.originalExecutionRunId,
+  };
+}
+
+export function signalIn({ workflowExecutionSignaledEventAttributes: signal }: HistoryEvent): SentSignal | undefined {
+  return signal ? { name: `${signal.signalName}`, input: argumentOf(signal.input) } : undefined;
+}
+
+export function signalOrUpdateIn(event: HistoryEvent): SentSignal | undefined {
+  const update = event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest?.input;
+  return update ? { name: `${update.name}`, input: argumentOf(update.args) } : signalIn(event);
+}
+
+/** The type of the activity that this event completes, with its input and result. */
+export function activityIn(event: HistoryEvent, events: HistoryEvent[]) {
+  const completed = event.activityTaskCompletedEventAttributes;
+  if (!completed) return undefined;
+  const scheduled = events[Number(completed.scheduledEventId) - 1]?.activityTaskScheduledEventAttributes;
+  return {
+    name: scheduled?.activityType?.name,
+    input: argumentOf(scheduled?.input),
+    result: argumentOf(completed.result),
+  };
+}
+
+/** The version of the workflows that wrote it. Undefined if no worker has taken it up. */
+export function versionOf({ events }: History): string | undefined {
+  const task = events?.find(
+    (event) => event.workflowTaskCompletedEventAttributes,
+  )?.workflowTaskCompletedEventAttributes;
+  if (!task) return undefined;
+  const buildId = task.workerVersion?.buildId || task.binaryChecksum || '';
+  // 0.1.0 left the SDK to name its workers.
+  return buildId.startsWith('@temporalio/worker@') ? '0.1.0' : buildId;
+}

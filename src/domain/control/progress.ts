@@ -1,0 +1,54 @@
+import { addSpend, NO_SPEND, type Spend } from '../budget/money.js';
+import type { TreeHash } from '../common/hashes.js';
+import type { AgentEntry } from '../memory/archive.js';
+import type { OpenRound } from '../search/open-round.js';
+
+export interface WorkflowRun {
+  workflowId: string;
+  runId: string;
+}
+
+/**
+ * What a round, an agent or a verification has done so far. It goes to the store and not into a history. The status is
+ * made from it, and if the workflow is lost, its parent or a new run goes on from it.
+ */
+export interface Progress {
+  workflowId: string;
+  step: number;
+  doing: string;
+  /** Its own, and that of its finished children. */
+  spend: Spend;
+  /** The most that its model call in flight can cost. */
+  reservedUsd?: number;
+  /** Its open children, each by its first run. */
+  children: WorkflowRun[];
+  /** Its conversation, as the archive would have it if it ended here. */
+  entry?: AgentEntry;
+  /** An agent's latest checkpoint. */
+  tree?: TreeHash;
+  round?: OpenRound;
+}
+
+/** What workflows that were lost have cost. Nobody saw what a call in flight used, so it is charged in full. */
+export function lostSpend(lost: Progress[]): Spend {
+  const reserved = lost.flatMap(({ reservedUsd: usd }) => (usd ? [{ ...NO_SPEND, usd, calls: 1 }] : []));
+  return addSpend(...lost.map(({ spend }) => spend), ...reserved);
+}
+
+/** The round among workflows that were lost, ready to be opened again. Each builder's last checkpoint is its version. */
+export function interruptedRound(lost: Progress[]): OpenRound | undefined {
+  const round = lost.find((each) => each.round)?.round;
+  if (!round) return undefined;
+  const entries = lost.flatMap(({ entry }) => (entry?.steps ? [entry] : []));
+  const checkpointOf = (agent: string) => lost.find(({ entry }) => entry?.id === agent)?.tree;
+  const builds = round.builds.map((build) => ({ ...build, tree: checkpointOf(build.builder) ?? build.tree }));
+  return {
+    ...round,
+    agents: [...round.agents, ...entries],
+    versions: [...round.versions, ...builds.flatMap(({ version }) => version ?? [])],
+    builds: builds.filter(({ version, tree, parentTree }) => !version && tree !== parentTree),
+    spend: NO_SPEND,
+    earlierSpend: addSpend(round.earlierSpend, lostSpend(lost)),
+    interruptions: round.interruptions + 1,
+  };
+}

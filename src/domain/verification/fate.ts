@@ -1,0 +1,95 @@
+/** What becomes of a version. Every fate is decided here. */
+import type { Fate } from '../control/status.js';
+import type { Verdict, Version } from '../memory/archive.js';
+import type { VerifierPlan } from '../spec/config-summary.js';
+import { contends } from './confirmation.js';
+import type { VerifierRecord } from './record.js';
+import { beats, outscores } from './retention.js';
+import { awaitsGrade, isAnswer } from './stages.js';
+
+/** What is known of a version. */
+export interface Assessment {
+  record: VerifierRecord;
+  /** Its verification was stopped before the end. */
+  cutShort?: boolean;
+  /** An earlier version with the same tree, whose record this is. */
+  earlier?: Pick<Version, 'fate' | 'verdict'> & { isOfThisRound: boolean };
+  /** Whether a reviewer has to approve it. */
+  needsApproval: boolean;
+  verdict?: Verdict;
+}
+
+/** What it is up against. */
+export interface Contest {
+  plan: VerifierPlan;
+  incumbent?: VerifierRecord;
+  /** The round's other versions. */
+  rivals: readonly Version[];
+}
+
+/** Of the versions with one of these fates, the best that beats the incumbent. Of equals, the first. */
+export function bestOf({ plan, incumbent, rivals }: Contest, ...fates: Fate[]): Version | undefined {
+  let best: Version | undefined;
+  for (const version of rivals) {
+    if (!fates.includes(version.fate) || !beats(version.record, incumbent, plan.objective)) continue;
+    if (!best || outscores(version.record, best.record, plan.objective)) best = version;
+  }
+  return best;
+}
+
+/** Whether only a reviewer's approval, or a person's grade, stands between this record and the branch. */
+function wouldWin(record: VerifierRecord, contest: Contest): boolean {
+  const best = bestOf(contest, 'approved');
+  const { plan, incumbent } = contest;
+  return contends(plan, record, incumbent) && (!best || outscores(record, best.record, plan.objective));
+}
+
+const isVeto = (verdict: Verdict | undefined) => verdict !== undefined && verdict.verdict !== 'approve';
+
+/** A veto binds its tree for good. An approval does not: it was of the change from that round's incumbent. */
+function isSettled({ fate, verdict, isOfThisRound }: NonNullable<Assessment['earlier']>): boolean {
+  return isOfThisRound || fate === 'awaiting-grade' || isVeto(verdict);
+}
+
+export function decideFate(assessment: Assessment, contest: Contest): Fate {
+  const { record, cutShort, earlier, needsApproval, verdict } = assessment;
+  if (cutShort || !isAnswer(record)) return 'unfinished';
+  const wins = wouldWin(record, contest);
+  if (earlier && (!wins || isSettled(earlier))) return 'repeat';
+  if (!wins) return record.status === 'failed' ? 'failed' : 'not-better';
+  if (needsApproval && !verdict) return 'unfinished';
+  if (isVeto(verdict)) return 'vetoed';
+  return awaitsGrade(record) ? 'awaiting-grade' : 'approved';
+}
+
+/** A reviewer is asked only if its verdict would decide. */
+export function needsReview(assessment: Assessment, contest: Contest): boolean {
+  const fate = decideFate({ ...assessment, needsApproval: false, verdict: undefined }, contest);
+  return assessment.needsApproval && (fate === 'approved' || fate === 'awaiting-grade');
+}
+
+/** Selection: the best approved version is promoted, and the others keep their fates. */
+export function promoteBest(contest: Contest): Version[] {
+  const winner = bestOf(contest, 'approved');
+  return contest.rivals.map((version) => (version === winner ? { ...version, fate: 'promoted' } : version));
+}
+
+/** The fate of the baseline, or of a version that a person has graded. Neither has rivals or needs a reviewer. */
+export function fateAlone(record: VerifierRecord, incumbent: VerifierRecord | undefined, plan: VerifierPlan): Fate {
+  if (beats(record, incumbent, plan.objective)) return 'promoted';
+  if (!isAnswer(record)) return 'unfinished';
+  return record.status === 'passed' ? 'not-better' : 'failed';
+}
+
+export const REJECTION_PREFIX = 'The user rejected it: ';
+
+/** The incumbent after the user has rejected it. */
+export function asRejected({ record, ...version }: Version, reason: string): Version {
+  const evidence = { ...record.evidence, summary: REJECTION_PREFIX + reason };
+  return { ...version, fate: 'failed', rejection: reason, record: { ...record, status: 'failed', evidence } };
+}
+
+/** Whether a version's record and verdict answer for its tree from now on. No answer ever does. */
+export function bindsTree({ fate, record, verdict }: Version): boolean {
+  return fate !== 'unfinished' && isAnswer(record) && (fate !== 'vetoed' || verdict !== undefined);
+}

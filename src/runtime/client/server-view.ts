@@ -1,0 +1,20 @@
+import { isOver, type Status } from '../../domain/control/status.js';
+import type { LatestRun } from './runs.js';
+
+/** What the server says of an episode: the state of its latest run, and a worker's answer to the query. */
+export interface ServerView {
+  run?: LatestRun['state'];
+  status?: Status;
+}
+
+/** A workflow that is gone runs no more code, so the last status that it stored says that it goes on. */
+export function asLost(last: Status, run: ServerView['run']): Status {
+  if (isOver(last) || !run || run === 'open') return last;
+  const cause = {
+    terminated: 'It was terminated in Temporal.',
+    closed: 'Its workflow closed before it could store its end.',
+    missing: 'The Temporal server does not know it: that has lost its database, or is not the one that ran it.',
+  }[run];
+  const message = `${cause} \`pawl run --id ${last.id}\` goes on from the store, and \`pawl stop ${last.id}\` ends it.`;
+  return { ...last, state: 'failed', error: { message, badInput: false }, current: undefined, waiting: undefined };
+}

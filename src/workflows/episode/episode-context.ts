@@ -1,0 +1,105 @@
+import { defineSearchAttributeKey, RawValue, type SearchAttributeUpdatePair } from '@temporalio/common';
+import { defineQuery, setCurrentDetails, setHandler, upsertSearchAttributes } from '@temporalio/workflow';
+import { clip } from '../../domain/common/text.js';
+import { type Control, type Order, setClock } from '../../domain/control/control.js';
+import { episodeDetails } from '../../domain/control/details.js';
+import { type Episode, hasStarted, isBeingRejected } from '../../domain/control/episode.js';
+import { capUsd, deadlineMs } from '../../domain/control/policy.js';
+import type { Status } from '../../domain/control/status.js';
+import { statusOf } from '../../domain/control/status-of.js';
+import { EPISODE_PAYLOAD, SEARCH_ATTRIBUTES } from '../../domain/control/temporal.js';
+import { historyIsNearlyFull } from '../shared/activities.js';
+import { Runner } from '../shared/runner.js';
+import { worker } from '../shared/worker-calls.js';
+import { Delivery } from './delivery.js';
+
+type Attributes = Record<(typeof SEARCH_ATTRIBUTES)[number]['name'], string | number | undefined>;
+
+/** What the steps of an episode share. It turns each change of the episode into its clock, its control and its status. */
+export class EpisodeContext {
+  readonly runner: Runner;
+  readonly delivery: Delivery;
+  isRoundOpen = false;
+  private attributes: Partial<Attributes> = {};
+  private announcedWaitIn?: number;
+
+  constructor(
+    readonly episode: Episode,
+    /** False until a new run has read the episode from the store. Until then `episode` is blank, and is not saved. */
+    public isLoaded: boolean,
+  ) {
+    this.runner = new Runner(this.control(), 'halted', () => this.refresh());
+    this.delivery = new Delivery(this);
+    // A query cannot read the store, where the progress of the open round is. So the worker completes the answer.
+    const answer = () => {
+      const { payload } = new RawValue(this.isLoaded ? episode : { id: episode.id });
+      return RawValue.fromPayload({
+        ...payload,
+        metadata: { ...payload.metadata, [EPISODE_PAYLOAD]: Uint8Array.of(1) },
+      });
+    };
+    setHandler(defineQuery('status'), answer, { description: 'The incumbent, the budget and what is going on.' });
+  }
+
+  /** Without the progress of the open round. */
+  status(): Status {
+    return statusOf(this.episode, [], Date.now());
+  }
+
+  /** Call after any change. */
+  refresh(): void {
+    const { episode, runner } = this;
+    Object.assign(episode, { wait: runner.wait, children: runner.children });
+    const isRunning = !episode.ending && !episode.paused && !episode.wait?.stopsClock;
+    episode.clock = setClock(episode.clock, isRunning, Date.now());
+    const control = this.control();
+    if (JSON.stringify(control) !== JSON.stringify(runner.control)) runner.control = control;
+    if (!this.isLoaded) return;
+
+    const status = this.status();
+    if (status.state === 'waiting' && this.announcedWaitIn !== status.rounds) {
+      // Once a round, since a rate limit can come and go every minute.
+      this.announcedWaitIn = status.rounds;
+      this.delivery.announce('waiting');
+    }
+    worker.saveEpisode(episode);
+    setCurrentDetails(episodeDetails(status));
+    if (episode.searchable) this.setAttributes(status);
+  }
+
+  private order(): Order {
+    const { episode, isRoundOpen } = this;
+    if (episode.stopped || (isRoundOpen && isBeingRejected(episode))) return 'halted';
+    // The episode can only continue-as-new between rounds, and the server ends a workflow whose history is full.
+    return isRoundOpen && historyIsNearlyFull() ? 'closing' : 'open';
+  }
+
+  private control(): Control {
+    const { episode } = this;
+    return {
+      order: this.order(),
+      discard: isBeingRejected(episode),
+      paused: episode.paused !== undefined,
+      clock: episode.clock,
+      deadlineMs: this.isRoundOpen && hasStarted(episode) ? deadlineMs(episode) : Number.MAX_SAFE_INTEGER,
+      usd: capUsd(episode),
+      resumes: episode.resumes,
+      messages: [...episode.inbox],
+    };
+  }
+
+  private setAttributes({ setting, state, rounds, incumbent, spend }: Status): void {
+    const attributes: Attributes = {
+      PawlRepository: setting && clip(setting.repo, 250),
+      PawlState: state,
+      PawlRound: rounds,
+      PawlScore: incumbent?.record.score,
+      PawlUsd: Math.round(spend.usd * 100) / 100,
+    };
+    const changes = SEARCH_ATTRIBUTES.filter(({ name }) => attributes[name] !== this.attributes[name]).map(
+      ({ name, type }) => ({ key: defineSearchAttributeKey(name, type), value: attributes[name] ?? null }),
+    );
+    if (changes.length > 0) upsertSearchAttributes(changes as SearchAttributeUpdatePair[]);
+    this.attributes = attributes;
+  }
+}

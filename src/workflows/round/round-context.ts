@@ -1,0 +1,129 @@
+import { agentCapUsd } from '../../domain/budget/allocation.js';
+import { addSpend, NO_SPEND, type Spend } from '../../domain/budget/money.js';
+import type { TreeHash } from '../../domain/common/hashes.js';
+import { childWorkflowId, parseWorkflowId, roundWorkflowId } from '../../domain/common/ids.js';
+import type { AgentEntry, Version } from '../../domain/memory/archive.js';
+import { appendCapped, CAPS } from '../../domain/memory/state.js';
+import type { Conversation } from '../../domain/search/conversation.js';
+import { type OpenRound, unarchivedOf } from '../../domain/search/open-round.js';
+import type { Contest } from '../../domain/verification/fate.js';
+import { type AgentInput, type AgentResult, runAgent } from '../agent/agent.js';
+import type { ChildRunner } from '../shared/child.js';
+import { runVerify, type VerifyResult } from '../verify/verify.js';
+import type { RoundInput } from './round.js';
+
+type AgentTask = Pick<AgentInput, 'role' | 'opening' | 'usd' | 'copy' | 'stopsAt'>;
+
+/** What the steps of a round share. It runs the round's children, lends them dollars and keeps their accounts. */
+export class RoundContext {
+  readonly number: number;
+  /** The orchestrator's, once it has begun. */
+  conversation?: Conversation;
+  /** The latest judgement of each tree, finished or not. */
+  readonly judgements = new Map<TreeHash, Promise<Version>>();
+  private lentUsd = 0;
+
+  constructor(
+    readonly runner: ChildRunner,
+    readonly input: RoundInput,
+    readonly open: OpenRound,
+  ) {
+    this.number = input.state.round + 1;
+    this.conversation = input.conversation;
+  }
+
+  /** What an activity needs in order to read the episode as it stands. */
+  get memory() {
+    const { config, state } = this.input;
+    return { frozen: config.frozen, state: state.state, unarchived: unarchivedOf(this.open) };
+  }
+
+  get incumbentTree(): TreeHash {
+    const { incumbent, baseline } = this.input.state;
+    return (incumbent?.record ?? baseline).tree;
+  }
+
+  get contest(): Contest {
+    const { config, state } = this.input;
+    const { versions } = this.open;
+    const { noise } = config.verifier;
+    const isNoisy = state.noisy || versions.some(({ record }) => record.evidence.noisy);
+    const plan = { ...config.verifier, noise: { ...noise, noisy: noise.noisy ?? (isNoisy || undefined) } };
+    return { plan, incumbent: state.incumbent?.record, rivals: versions };
+  }
+
+  get spend(): Spend {
+    return addSpend(this.open.spend, this.conversation?.spend ?? NO_SPEND);
+  }
+
+  /** Neither spent nor lent. */
+  get freeUsd(): number {
+    return this.runner.control.usd - this.input.spentUsd - this.spend.usd - this.lentUsd;
+  }
+
+  /** The builds that have yet to be judged share what is left. */
+  get judgingUsd(): number {
+    return Math.max(0, this.freeUsd) / Math.max(1, this.open.builds.filter(({ version }) => !version).length);
+  }
+
+  idOf(name: string): string {
+    return childWorkflowId(roundWorkflowId(this.input.config.id, this.number), name);
+  }
+
+  copyName(name: string): string {
+    return parseWorkflowId(this.idOf(name)).path;
+  }
+
+  async runAgent(name: string, summary: string, task: AgentTask): Promise<AgentResult> {
+    const { config } = this.input;
+    const { state, unarchived } = this.memory;
+    const usd = Math.min(task.usd, agentCapUsd(config, this.runner.control.usd));
+    const input = { ...task, config, usd, memory: { state, unarchived } };
+    this.lentUsd += usd;
+    const result = await runAgent(this.runner, { workflowId: this.idOf(name), summary, input });
+    const { entry, ending, host } = result;
+    if (ending.kind === 'rejected') this.open.modelRefusal = `The ${task.role} cannot be called. ${ending.reason}`;
+    this.settle(usd, entry.spend, [entry], host ? [host] : []);
+    return result;
+  }
+
+  /** `known` is a version of this round with the same tree. */
+  async runVerify(name: string, tree: TreeHash, known: Version | undefined): Promise<VerifyResult> {
+    const { config, state } = this.input;
+    const { plan, incumbent } = this.contest;
+    const usd = plan.stages.some(({ panel }) => panel) ? this.judgingUsd * (config.review ? 0.75 : 1) : 0;
+    const input = {
+      config,
+      plan,
+      tree,
+      purpose: 'candidate' as const,
+      baseline: state.baseline,
+      incumbent,
+      known,
+      usd,
+    };
+    this.lentUsd += usd;
+    const child = { workflowId: this.idOf(`verify-${name}`), summary: `verify ${name}`, input };
+    const result = await runVerify(this.runner, child);
+    this.settle(usd, result.spend, result.graders, result.hosts);
+    return result;
+  }
+
+  /** Keeps what agents learned. Give them in the order of dispatch, so that the state does not depend on who was quicker. */
+  keepLessons(agents: AgentResult[]): void {
+    const { open } = this;
+    for (const { lessons, notes } of agents) {
+      open.lessons = [...open.lessons, ...lessons].slice(-CAPS.notes);
+      open.notes = appendCapped(open.notes, notes, CAPS.notes, ({ name }) => name);
+    }
+  }
+
+  private settle(lentUsd: number, spend: Spend, entries: AgentEntry[], hosts: string[]): void {
+    const { open } = this;
+    this.lentUsd -= lentUsd;
+    open.spend = addSpend(open.spend, spend);
+    open.agents.push(...entries);
+    open.hosts = [...new Set([...open.hosts, ...hosts])];
+    this.runner.publish();
+  }
+}

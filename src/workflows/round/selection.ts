@@ -1,0 +1,33 @@
+import type { Version } from '../../domain/memory/archive.js';
+import { bestOf, decideFate, promoteBest } from '../../domain/verification/fate.js';
+import { needsApproval, runReview } from './candidate.js';
+import type { RoundContext } from './round-context.js';
+
+/**
+ * Sees to it that the best version has an approval that counts. One counts until the user sends a message that its
+ * reviewer did not have. If the best falls, the next takes its place and is reviewed. Gives the versions that changed.
+ */
+export async function renewApprovals(round: RoundContext): Promise<Version[]> {
+  const { open, runner } = round;
+  const changed = new Map<string, Version>();
+  for (;;) {
+    const best = bestOf(round.contest, 'approved', 'not-better');
+    const isReviewed = best && needsApproval(round, best);
+    const isCurrent = !isReviewed || best.reviewerHeard === runner.control.messages.length;
+    if (!best || (best.fate === 'approved' && isCurrent) || runner.control.discard) return [...changed.values()];
+
+    const reviewers = isReviewed ? await runReview(round, best, best.record) : [];
+    round.keepLessons(reviewers);
+    const { verdict, heard: reviewerHeard } = reviewers.at(-1) ?? {};
+    const assessment = { record: best.record, needsApproval: Boolean(isReviewed), verdict };
+    const version = { ...best, verdict, reviewerHeard, fate: decideFate(assessment, { ...round.contest, rivals: [] }) };
+    open.versions = open.versions.map((each) => (each === best ? version : each));
+    if (version.fate !== best.fate) changed.set(version.id, version);
+  }
+}
+
+/** The round's versions with their last fates. After a rejection none wins, since all stand on what was rejected. */
+export async function select(round: RoundContext): Promise<Version[]> {
+  await renewApprovals(round);
+  return round.runner.control.discard ? round.open.versions : promoteBest(round.contest);
+}

@@ -1,0 +1,108 @@
+import { workflowInfo } from '@temporalio/workflow';
+import { addSpend, type Spend } from '../../domain/budget/money.js';
+import type { TreeHash } from '../../domain/common/hashes.js';
+import { childWorkflowId, parseWorkflowId } from '../../domain/common/ids.js';
+import { TRIES } from '../../domain/control/failure-policy.js';
+import type { AgentEntry } from '../../domain/memory/archive.js';
+import type { Passage } from '../../domain/search/passage.js';
+import type { StagePlan } from '../../domain/spec/config-summary.js';
+import type { Panel } from '../../domain/spec/stages/kind.js';
+import { combineGrades, scoreOf } from '../../domain/verification/grading.js';
+import type { StageResult } from '../../domain/verification/record.js';
+import { CUT_SHORT, type RunStage, stageResult } from '../../domain/verification/stages.js';
+import { type AgentResult, isWorthAnotherTry, runAgent } from '../agent/agent.js';
+import { activities, callOnHost } from '../shared/activities.js';
+import type { Runner } from '../shared/runner.js';
+import type { VerifyInput } from './verify.js';
+
+/** Runs the stages of one verification: code as activities, and graders as agents. What gives no answer is tried again. */
+export class StageRunner {
+  runs = 0;
+  doing = '';
+  finished = true;
+  outOfDollars = false;
+  /** How often a host died under it. */
+  hostsLost = 0;
+  readonly graders: AgentEntry[] = [];
+  readonly hosts: string[] = [];
+  private readonly id = workflowInfo().workflowId;
+  private readonly hostOfStage = new Map<number, string>();
+  private readonly stagesRun = new Set<number>();
+  private gradersStarted = 0;
+
+  constructor(
+    private readonly runner: Runner,
+    private readonly input: VerifyInput,
+  ) {}
+
+  get spend(): Spend {
+    return addSpend(...this.graders.map(({ spend }) => spend));
+  }
+
+  readonly run: RunStage = async (index, tree) => {
+    const stage = this.input.plan.stages[index] as StagePlan;
+    if (stage.judge === 'person') return stageResult(stage, 'not-run', "It needs a person's grade.");
+    this.doing = `${stage.label}${this.whyAgain(index, tree)}`;
+    this.stagesRun.add(index);
+    const result = await (stage.panel ? this.grade(stage, stage.panel, index) : this.sample(stage, index, tree));
+    this.finished &&= result !== undefined;
+    return result ?? stageResult(stage, 'unscored', CUT_SHORT);
+  };
+
+  private whyAgain(index: number, tree: TreeHash): string {
+    const { purpose, known } = this.input;
+    if (tree !== this.input.tree) return ' (the incumbent, to compare)';
+    if (!this.stagesRun.has(index) && !known) return '';
+    return purpose === 'baseline'
+      ? ' (again, to find its noise; `noise.noisy` in the spec would say)'
+      : ' (again, to confirm)';
+  }
+
+  private async sample(stage: StagePlan, index: number, tree: TreeHash): Promise<StageResult | undefined> {
+    const { config, plan, baseline, incumbent } = this.input;
+    const earlier = { baseline: baseline?.stages[index], incumbent: incumbent?.stages[index] };
+    const address = { frozen: config.frozen, verifier: plan.name, index, tree, agent: this.id, ...earlier };
+    for (let tries = 1; ; tries++) {
+      const sample = { ...address, step: ++this.runs };
+      const host = this.hostOfStage.get(index);
+      const where = { host, pool: stage.taskQueue, summary: `${parseWorkflowId(this.id).name}: ${this.doing}` };
+      const result = await this.runner.activity(() => callOnHost(where, (on) => on.runStage(sample)));
+      if (!result) return undefined;
+      if (host && host !== result.host) this.hostsLost++;
+      this.hostOfStage.set(index, result.host);
+      if (result.status !== 'unscored' || result.broken || tries === TRIES.run) return result;
+      this.doing = `${stage.label} (again, since it gave no score)`;
+    }
+  }
+
+  private async grade(stage: StagePlan, panel: Panel, index: number): Promise<StageResult | undefined> {
+    const { config, plan, tree } = this.input;
+    this.runs++;
+    const address = { frozen: config.frozen, verifier: plan.name, index, tree };
+    const opening = await this.runner.activity(() => activities('brief the graders').briefGraders(address));
+    if (!opening) return undefined;
+    const usd = (this.input.usd - this.spend.usd) / panel.graders;
+    const results = await Promise.all(Array.from({ length: panel.graders }, () => this.askGrader(panel, opening, usd)));
+    const unanswered = results.filter(({ verdict }) => scoreOf(verdict, panel) === undefined);
+    this.outOfDollars ||= unanswered.some(({ ending }) => ending.kind === 'out-of-dollars');
+    if (unanswered.length > 0 && (this.outOfDollars || this.runner.isStopped())) return undefined;
+    const verdicts = results.map(({ verdict }) => verdict);
+    return combineGrades(stage, panel, verdicts);
+  }
+
+  private async askGrader(panel: Panel, opening: Passage, sliceUsd: number): Promise<AgentResult> {
+    const { config, tree } = this.input;
+    for (let tries = 1, usd = sliceUsd; ; tries++) {
+      const name = `grader-${++this.gradersStarted}`;
+      const workflowId = childWorkflowId(this.id, name);
+      const copy = { name: parseWorkflowId(workflowId).path, tree };
+      const input = { config, role: 'grader', opening, usd, copy, stopsAt: 'halted' as const };
+      const result = await runAgent(this.runner, { workflowId, summary: `${name} grades it`, input });
+      this.graders.push(result.entry);
+      if (result.host) this.hosts.push(result.host);
+      usd -= result.entry.spend.usd;
+      const isAnswer = scoreOf(result.verdict, panel) !== undefined;
+      if (isAnswer || tries === TRIES.verdict || !isWorthAnotherTry(this.runner, result)) return result;
+    }
+  }
+}
