@@ -60,6 +60,7 @@ export function bundleWorkflows() {
     const workflowsPath = join(root, 'src/workflows/index.ts');
     const { code } = await bundleWorkflowCode({
       workflowsPath,
+      payloadConverterPath: join(root, 'src/workflows/shared/payload-converter.ts'),
       // Otherwise each workflow evaluates, and keeps, its own copy of every module. So no module may hold state.
       preloadModules: [workflowsPath],
       webpackConfigHook: (config) => ({

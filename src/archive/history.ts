@@ -27,13 +27,13 @@ export function startOf({ events }: History) {
   };
 }
 
-export function signalIn({ workflowExecutionSignaledEventAttributes: signal }: HistoryEvent): SentSignal | undefined {
-  return signal ? { name: `${signal.signalName}`, input: argumentOf(signal.input) } : undefined;
-}
-
-export function signalOrUpdateIn(event: HistoryEvent): SentSignal | undefined {
-  const update = event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest?.input;
-  return update ? { name: `${update.name}`, input: argumentOf(update.args) } : signalIn(event);
+/** The signal or update that this event holds. Cancelling a workflow is `stop`. */
+export function signalIn(event: HistoryEvent): SentSignal | undefined {
+  const signal = event.workflowExecutionSignaledEventAttributes;
+  if (signal) return { name: `${signal.signalName}`, input: argumentOf(signal.input) };
+  const { input, meta } = event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest ?? {};
+  if (input) return { name: `${input.name}`, input: argumentOf(input.args), updateId: meta?.updateId ?? undefined };
+  return event.workflowExecutionCancelRequestedEventAttributes ? { name: 'stop' } : undefined;
 }
 
 /** The type of the activity that this event completes, with its input and result. */

@@ -1,6 +1,6 @@
 import type { History } from '@temporalio/common/proto-utils';
 import type { Activities } from '../activities/index.js';
-import { activityIn, argumentOf, type HistoryEvent, signalOrUpdateIn, startOf } from '../archive/history.js';
+import { activityIn, argumentOf, type HistoryEvent, signalIn, startOf } from '../archive/history.js';
 import type { WorkflowRun } from '../domain/control/progress.js';
 import type { AgentInput, AgentResult } from '../workflows/agent/agent.js';
 import type { VerifyInput, VerifyResult } from '../workflows/verify/verify.js';
@@ -56,7 +56,7 @@ async function* stepsOf(read: ReadRuns, history: History): AsyncGenerator<AuditS
   for (const event of events) {
     const activity = activityIn(event, events);
     if (activity) yield { kind: 'activity', ...fromFormat1(activity) } as Call;
-    const signal = signalOrUpdateIn(event);
+    const signal = signalIn(event);
     if (signal) yield { kind: 'signal', name: signal.name, input: signal.input };
     if (event.childWorkflowExecutionStartedEventAttributes?.workflowType?.name === 'verify')
       yield { kind: 'verification-starts' };

@@ -96,9 +96,9 @@ export class HistoryFacts {
     if (role === 'reviewer' && verdict?.verdict === 'approve') this.add('approval', copy.tree);
   }
 
-  private takeVerification({ plan, tree }: VerifyInput, { finished, record }: VerifyResult): void {
+  private takeVerification({ plan, tree, beside }: VerifyInput, { finished, record }: VerifyResult): void {
     const verdicts = this.verdicts.splice(0);
-    if (!finished || plan.name !== this.plan.name) return;
+    if (!finished || beside || plan.name !== this.plan.name) return;
     this.add('record', record);
     for (const [index, stage] of this.plan.stages.entries()) {
       const { panel } = stage;

@@ -1,9 +1,10 @@
 import { formatDuration } from '../domain/common/duration.js';
 import { formatScore, formatUsd, oneLine, plural } from '../domain/common/text.js';
-import type { Status } from '../domain/control/status.js';
+import { isNoisy, type Status, totalGain } from '../domain/control/status.js';
 import type { RoundArchive } from '../domain/memory/archive.js';
 import { describeObjective, describeStatus } from '../domain/memory/describe.js';
-import type { VerifierRecord } from '../domain/verification/record.js';
+import { describeGain, gainOf } from '../domain/verification/gain.js';
+import type { Objective, VerifierRecord } from '../domain/verification/record.js';
 import { withoutReferences } from './references.js';
 
 /** GitHub counts characters, and a text never has more of those than its `length`. */
@@ -33,9 +34,19 @@ function section(title: string, ...blocks: (string | false | undefined)[]): stri
   return blocks.some(Boolean) && [`### ${title}`, ...blocks].filter(Boolean).join('\n\n');
 }
 
-function outcomes({ baseline, incumbent, finalCheck }: Status): string | false {
+function gained(status: Status): string | false {
+  const gain = totalGain(status);
+  if (gain) return `**${describeGain(gain)}.**`;
+  return isNoisy(status) && 'The score is noisy, and the result has not been measured beside the baseline yet.';
+}
+
+function outcomes(status: Status): string | false {
+  const { baseline, incumbent, finalCheck } = status;
   const outcome = (record: VerifierRecord | null | undefined, none: string) => (record ? describeStatus(record) : none);
-  const rows = [['Verifier', outcome(baseline, ''), `**${outcome(incumbent?.record, 'no incumbent')}**`]];
+  // Noisy scores from different times cannot be compared.
+  const rows = isNoisy(status)
+    ? []
+    : [['Verifier', outcome(baseline, ''), `**${outcome(incumbent?.record, 'no incumbent')}**`]];
   if (finalCheck) {
     rows.push([
       'Final check, which no agent saw',
@@ -65,24 +76,26 @@ function verification({ assurance, property, stages, evidence }: VerifierRecord)
   );
 }
 
-function commits(rounds: RoundArchive[]): string | false {
+function commits(rounds: RoundArchive[], objective: Objective | undefined): string | false {
+  let before: VerifierRecord | undefined;
   const rows = rounds.flatMap(({ round, changes, versions }) =>
     changes.flatMap(({ cause, incumbent, reason }) => {
+      const gain = cause === 'promotion' && incumbent ? gainOf(incumbent.record, before, objective) : undefined;
+      before = incumbent?.record;
       if (cause === 'baseline') return [];
       const version = versions.find(({ id }) => id === incumbent?.candidate);
       const what =
         cause === 'rejection'
           ? `Undone: ${quoted(reason ?? '', 200)}`
           : quoted(version?.approach ?? incumbent?.candidate ?? '', 200);
-      return [
-        [`${round}`, incumbent?.commit ?? '', incumbent ? describeStatus(incumbent.record) : 'no incumbent', what],
-      ];
+      const result = gain?.pairs ? describeGain(gain) : incumbent ? describeStatus(incumbent.record) : 'no incumbent';
+      return [[`${round}`, incumbent?.commit ?? '', result, what]];
     }),
   );
   return section('Latest commits', table(['Round', 'Commit', 'Result', 'Brief'], rows));
 }
 
-function standing({ id, state, stopReason, rounds, budget, spend }: Status): string {
+function stateLine({ id, state, stopReason, rounds, budget, spend }: Status): string {
   const how = { running: 'is running', paused: 'is paused', waiting: 'is waiting', ended: 'ended', failed: 'failed' };
   const used = [plural(rounds, 'round'), formatDuration(budget?.usedMs ?? 0), formatUsd(spend.usd)].join(', ');
   return `Pawl episode ${quoted(id, 200)} ${how[state]}${stopReason ? ` (${stopReason})` : ''}: ${used}.`;
@@ -92,12 +105,13 @@ function standing({ id, state, stopReason, rounds, budget, spend }: Status): str
 function blocksOf({ status, rounds }: PullRequestData): string[] {
   const { id, setting, incumbent } = status;
   return [
-    `${standing(status)} ${describeObjective(setting?.objective)}`,
+    `${stateLine(status)} ${describeObjective(setting?.objective)}`,
     !incumbent?.candidate && '**Every promotion was rejected, so this branch changes nothing.**',
+    Boolean(incumbent?.candidate) && gained(status),
     outcomes(status),
     section('Goal', quoted(setting?.goal ?? '', 2000)),
     incumbent && verification(incumbent.record),
-    commits(rounds),
+    commits(rounds, setting?.objective),
     `Models wrote these commits. ${quoted(`pawl report ${id} --out report.html`, 300)} gives all the evidence.`,
   ].filter((block) => typeof block === 'string');
 }

@@ -14,8 +14,8 @@ function sentence({ event }: Announcement, { id, state, stopReason, incumbent, r
     waiting: 'is waiting',
     end: stopReason ? `${state} (${stopReason})` : state,
   };
-  const standing = incumbent ? describeStatus(incumbent.record) : 'nothing has passed';
-  return `Pawl episode ${id} ${news[event]}: ${standing}, after ${plural(rounds, 'round')} and ${formatUsd(spend.usd)}.`;
+  const result = incumbent ? describeStatus(incumbent.record) : 'nothing has passed';
+  return `Pawl episode ${id} ${news[event]}: ${result}, after ${plural(rounds, 'round')} and ${formatUsd(spend.usd)}.`;
 }
 
 export async function callWebhook(url: string, announcement: Announcement, status: Status): Promise<void> {

@@ -25,21 +25,21 @@ export function cases({ cases: columns, status }: ReportData): ReportSection | u
       results.set(each.name, row);
     }
   }
-  const standing = Math.max(
+  const incumbentColumn = Math.max(
     0,
     columns.findIndex(({ id }) => id === status.incumbent?.candidate),
   );
   const interest = (row: (Case | undefined)[]) =>
-    row[standing]?.passed === false ? 2 : Number(row.some((result) => !result?.passed));
+    row[incumbentColumn]?.passed === false ? 2 : Number(row.some((result) => !result?.passed));
   const rows = [...results]
     .sort(([, a], [, b]) => interest(b) - interest(a))
     .slice(0, MAX_ROWS)
     .map(([name, row]) => {
-      const message = row[standing]?.passed === false && clip(row[standing].message ?? '', 300);
+      const message = row[incumbentColumn]?.passed === false && clip(row[incumbentColumn].message ?? '', 300);
       return [html`<code>${clip(name, 300)}</code>${message && html`<small>${message}</small>`}`, ...row.map(mark)];
     });
   const head = columns.map(({ id, cases: all }, index) => {
-    const name = index === standing && status.incumbent ? html`<b>${linkTo(id)}</b>` : linkTo(id);
+    const name = index === incumbentColumn && status.incumbent ? html`<b>${linkTo(id)}</b>` : linkTo(id);
     return html`${name}<small>${all.filter(({ passed }) => passed).length} of ${all.length}</small>`;
   });
   const matrix = (some: typeof rows) => table(['Case', ...head], some, 'matrix');

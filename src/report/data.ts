@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { casesOf } from '../archive/cases.js';
 import { readFrozen, readRound } from '../archive/documents.js';
 import type { CommitHash } from '../domain/common/hashes.js';
-import type { Fate, Status } from '../domain/control/status.js';
+import { type Fate, isNoisy, type Status } from '../domain/control/status.js';
 import type { RoundArchive, Version } from '../domain/memory/archive.js';
 import type { WorkspaceConfig } from '../domain/spec/config.js';
 import { planVerifier } from '../domain/spec/summarize.js';
@@ -47,6 +47,7 @@ type PromotionHeader = Omit<Promotion, 'diff' | 'isCut'>;
 /** All that a report tells. It holds no log of a judge with held-out data, since reports get passed around. */
 export interface ReportData {
   status: Status;
+  /** Absent if the final check is noisy, since its two runs were made at different times. */
   finalObjective?: Objective;
   rounds: RoundArchive[];
   /** In the order in which they were verified, the base commit first. */
@@ -142,7 +143,8 @@ export async function readReportData(status: Status, sources: ReportSources): Pr
     })),
     mapFewAtOnce(handed, async ([name, blob]) => ({ name, content: await blobs.get(blob) })),
   ]);
-  const finalObjective = frozen?.finalCheck && planVerifier('finalCheck', frozen.finalCheck, frozen.spec).objective;
+  const finalPlan = frozen?.finalCheck && planVerifier('finalCheck', frozen.finalCheck, frozen.spec);
+  const finalObjective = finalPlan && !(finalPlan.noise.noisy ?? isNoisy(status)) ? finalPlan.objective : undefined;
   return {
     status,
     finalObjective,

@@ -1,3 +1,4 @@
+import { gainOf } from '../domain/verification/gain.js';
 import type { Objective, VerifierRecord } from '../domain/verification/record.js';
 import type { ReportData } from './data.js';
 import { type Content, html } from './html.js';
@@ -17,7 +18,7 @@ function row(
   none: string,
   objective?: Objective,
 ) {
-  return [name, cell(baseline), result ? cell(result) : none, result && change(baseline, result, objective)];
+  return [name, cell(baseline), result ? cell(result) : none, result && change(gainOf(result, baseline, objective))];
 }
 
 export function finalCheck({ status, finalObjective }: ReportData): ReportSection | undefined {

@@ -2,7 +2,8 @@ import { firstSentence } from '../delivery/description.js';
 import { formatDuration } from '../domain/common/duration.js';
 import { formatUsd, oneLine, plural } from '../domain/common/text.js';
 import type { Status, StopReason } from '../domain/control/status.js';
-import { isOver } from '../domain/control/status.js';
+import { isNoisy, isOver, totalGain } from '../domain/control/status.js';
+import { describeScores, describeSize } from '../domain/verification/gain.js';
 import { cacheHitRate } from './cost.js';
 import type { ReportData } from './data.js';
 import { type Content, html } from './html.js';
@@ -33,13 +34,20 @@ function tile(label: string, value: Content, detail: Content): Content {
   return html`<div class="tile"><small>${label}</small><strong>${value}</strong><small>${detail}</small></div>`;
 }
 
-function result({ baseline, incumbent, setting }: Status): Content {
+function result(status: Status): Content {
+  const { baseline, incumbent } = status;
   if (!baseline) return tile('Result', 'None yet', 'the baseline is not verified');
   if (!incumbent) return tile('Result', 'None', 'no candidate has passed');
   const { record, candidate } = incumbent;
   if (!candidate) return tile('Result', scoreOf(record), 'the baseline stands');
-  const value = html`${scoreOf(record)} ${change(baseline, record, setting?.objective)}`;
-  return tile('Result', value, `baseline ${scoreOf(baseline)} · assurance: ${record.assurance}`);
+  const gain = totalGain(status);
+  const assurance = `assurance: ${record.assurance}`;
+  if (gain?.pairs) return tile('Result', describeScores(gain), `${describeSize(gain)} · ${assurance}`);
+  const start =
+    isNoisy(status) && baseline.status === 'passed'
+      ? 'not measured beside the baseline'
+      : `baseline ${scoreOf(baseline)}`;
+  return tile('Result', html`${scoreOf(record)} ${change(gain)}`, `${start} · ${assurance}`);
 }
 
 function tiles({ status, candidates, promotions }: ReportData): Content {
@@ -97,7 +105,7 @@ export function header(report: ReportData): Content {
     .replace(/(?<!\/)(\/*\.git)?\/*$/, '')
     .split(/[/:]/)
     .at(-1);
-  const terms = facts({
+  const details = facts({
     Goal: (title.endsWith('…') || rest.endsWith('…')) && goal,
     Protected: setting?.protected.map((line) => html`<p>${line}</p>`),
     Notices: notices.map(({ text }) => html`<p>${text}</p>`),
@@ -110,7 +118,7 @@ export function header(report: ReportData): Content {
     <p class="meta">${setting && html`<span>${oneLine(repository ?? '', 60)} at <code>${setting.baseCommit.slice(0, 10)}</code></span>`}
       <span>branch <code>${branch}</code></span>
       ${push?.pullRequest?.startsWith('https://') && html`<a href="${push.pullRequest}">pull request</a>`}</p>
-    ${fold('Details', terms)}
+    ${fold('Details', details)}
     ${alerts(report)}
     ${tiles(report)}
   </header>`;

@@ -2,7 +2,8 @@
 
 import { formatScore } from '../domain/common/text.js';
 import type { Fate } from '../domain/control/status.js';
-import { lead, type Objective, type VerifierRecord } from '../domain/verification/record.js';
+import { describeSize, type Gain, isShown } from '../domain/verification/gain.js';
+import type { VerifierRecord } from '../domain/verification/record.js';
 import { type Content, type Html, html } from './html.js';
 
 export interface ReportSection {
@@ -52,16 +53,9 @@ export const shortScore = (score: number) => formatScore(Number(score.toPrecisio
 
 export const inUtc = (isoTime: string) => `${isoTime.slice(0, 16).replace('T', ' ')} UTC`;
 
-const percent = (share: number) => `${Number((share * 100).toPrecision(3))}%`;
-
-/** From one record to another, in percent if that means anything. */
-export function change(before: VerifierRecord, after: VerifierRecord, objective?: Objective): Content {
-  if (before.score === undefined || after.score === undefined || !objective) return undefined;
-  const difference = after.score - before.score;
-  if (difference === 0) return badge({ tone: 'plain', word: 'no change' });
-  const size = before.score === 0 ? formatScore(Math.abs(difference)) : percent(Math.abs(difference / before.score));
-  const tone = lead(after.score, before.score, objective.direction) > 0 ? 'good' : 'bad';
-  return badge({ tone, word: `${difference > 0 ? '+' : '−'}${size}` });
+/** A gain, with its interval if it has one. */
+export function change(gain: Gain | undefined): Content {
+  return gain && badge({ tone: isShown(gain) ? 'good' : gain.size < 0 ? 'bad' : 'plain', word: describeSize(gain) });
 }
 
 /** A heading that starts with `>` is for a column of numbers. A wide table scrolls by itself, never the page. */

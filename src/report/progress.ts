@@ -1,4 +1,5 @@
 import { formatScore } from '../domain/common/text.js';
+import { isNoisy } from '../domain/control/status.js';
 import { describeObjective } from '../domain/memory/describe.js';
 import { type Axis, drawChart } from './chart.js';
 import type { ReportData } from './data.js';
@@ -49,7 +50,7 @@ export function progress(report: ReportData): ReportSection | undefined {
   });
   return {
     title: 'Progress',
-    note: describeObjective(objective),
+    note: `${describeObjective(objective)}${isNoisy(report.status) ? ' These are noisy scores from different times. Each promotion below has its gain from runs side by side.' : ''}`,
     body: html`<figure class="card">
       <figcaption><ul class="legend">${legend}</ul><div class="tabs" role="radiogroup" aria-label="Axis">${tabs}</div></figcaption>
       ${panels}

@@ -1,3 +1,4 @@
+import { describeScores, gainOf } from '../domain/verification/gain.js';
 import type { Promotion, ReportData } from './data.js';
 import { type Content, html } from './html.js';
 import { anchorOf, badge, change, fateOf, fold, latestFirst, type ReportSection, scoreOf } from './parts.js';
@@ -35,8 +36,12 @@ export function promotions({ promotions: all, status }: ReportData): ReportSecti
   if (all.length === 0) return undefined;
   const show = ({ candidate, commit, before, diff, isCut }: Promotion) => {
     const { id, record, rejected } = candidate;
+    const gain = gainOf(record, before, status.setting?.objective);
+    const scores = gain?.pairs
+      ? html`<b>${describeScores(gain)}</b>`
+      : html`${scoreOf(before)} → <b>${scoreOf(record)}</b>`;
     const summary = html`<b>${id}</b>${rejected !== undefined && badge(fateOf(candidate))}
-      <span class="aside">${scoreOf(before)} → <b>${scoreOf(record)}</b> ${change(before, record, status.setting?.objective)}</span>`;
+      <span class="aside">${scores} ${change(gain)}</span>`;
     const hashes = { Commit: html`<code>${commit}</code>`, Verifier: html`<code>${record.verifier.id}</code>` };
     const cut =
       isCut && html`<small>This diff is cut short. <code>git show ${commit.slice(0, 10)}</code> has all of it.</small>`;

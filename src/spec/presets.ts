@@ -3,6 +3,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
+import { judgeOf } from '../domain/spec/stages/index.js';
 import { packagePath } from '../paths.js';
 import { SpecError, suggest } from './faults.js';
 import { type Fields, isFields, listStages, STAGE_LISTS, stageSchemaOf } from './shorthands.js';
@@ -66,11 +67,11 @@ export function applyPreset(input: Fields, preset: Preset): Fields {
 
 function completeVerifier(stages: unknown[], { lastStage, append }: Preset): unknown[] {
   const kinds = stages.map((stage) => (isFields(stage) ? stage.kind : undefined));
-  const lastCode = kinds.findLastIndex((kind) => kind !== 'review' && kind !== 'human');
+  const lastCode = kinds.findLastIndex((kind) => judgeOf(kind) === 'code');
   const last = stages[lastCode];
   if (lastStage && isFields(last) && canBe(last, lastStage.kind)) stages[lastCode] = withDefaults(last, lastStage);
   const missing = append.filter((kind) => !kinds.includes(kind)).map((kind) => ({ kind }));
-  return stages.toSpliced(kinds.at(-1) === 'human' ? -1 : stages.length, 0, ...missing);
+  return stages.toSpliced(judgeOf(kinds.at(-1)) === 'person' ? -1 : stages.length, 0, ...missing);
 }
 
 /** A stage that names no kind stays a command if it gives its own score, or sets a command's field that `kind` lacks. */

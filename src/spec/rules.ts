@@ -41,23 +41,24 @@ export function* brokenRules(spec: Spec, preset: Preset | undefined): Generator<
 
 function* stageRules(stages: Stage[], list: (typeof STAGE_LISTS)[number]): Generator<Fault> {
   for (const [index, stage] of stages.entries()) {
-    if ('target' in stage && !traitsOf(stage).objective) {
+    const { objective, panel, judge } = traitsOf(stage);
+    if ('target' in stage && !objective) {
       yield fault(
         [list, index, 'target'],
         'A target needs a score. Add `direction: minimize` or `direction: maximize`.',
       );
     }
-    if (stage.kind === 'review' && (stage.target ?? 0) > stage.scale) {
+    if (panel && (objective?.target ?? 0) > panel.scale) {
       yield fault(
         [list, index, 'target'],
-        `${stage.target} is above the scale. Set a target of at most ${stage.scale}.`,
+        `${objective?.target} is above the scale. Set a target of at most ${panel.scale}.`,
       );
     }
-    if (stage.kind !== 'human') continue;
+    if (judge !== 'person') continue;
     if (list === 'finalCheck') {
       yield fault([list, index], 'A final check cannot wait for a person. Move this stage to the end of `verifier`.');
     } else if (index < stages.length - 1) {
-      yield fault([list, index], 'A `human` stage must be the last one. Move it to the end.');
+      yield fault([list, index], `A \`${stage.kind}\` stage must be the last one. Move it to the end.`);
     }
   }
 }
@@ -73,8 +74,8 @@ function* acceptanceRules({ verifier, assurance }: Spec, preset: Preset | undefi
       'Finding no counterexample proves nothing. Follow `refute` with a `review`, `human` or `lean` stage.',
     );
   }
-  const graded = verifier.some(({ kind }) => kind === 'human');
-  const reached = graded && !isAtLeast(traits.assurance, 'human') ? 'human' : traits.assurance;
+  const person = verifier.map(traitsOf).find(({ judge }) => judge === 'person');
+  const reached = person && !isAtLeast(traits.assurance, person.assurance) ? person.assurance : traits.assurance;
   if (!isAtLeast(reached, assurance)) {
     yield fault(
       ['assurance'],

@@ -67,10 +67,14 @@ test('a terminal gets a live panel with the projection, and colour unless NO_COL
 
 test("the last screen sets the final check beside the search's score, and names the budget to extend", () => {
   const incumbent = { candidate: 'r1/lean', record: record(150) };
+  const gain = { before: 200, after: 150, size: 0.25, isRelative: true };
   const finalCheck = { baseline: record(210), result: record(209) };
-  const text = render(lastScreen(statusWith({ state: 'ended', stopReason: 'usd', incumbent, finalCheck }), []), {});
+  const text = render(
+    lastScreen(statusWith({ state: 'ended', stopReason: 'usd', incumbent, gain, finalCheck }), []),
+    {},
+  );
   expect(text).toMatch(
-    /dollars were spent[\s\S]*200 → 150 \(-25%\).*\nFinal check .*210.*209[\s\S]*pawl extend demo --usd/,
+    /dollars were spent[\s\S]*200 → 150, 25% better.*\nFinal check .*210.*209[\s\S]*pawl extend demo --usd/,
   );
 });
 

@@ -46,7 +46,7 @@ test('a report tells the whole episode, while it runs and after, and all text st
   ];
   for (const axis of [0, 1, 2]) expect(dots(axis)).toEqual(candidates);
   expect(texts('.tree .name text')).toEqual(['base', 'bold', 'meek', 'bold.2', 'sly']);
-  expect(texts('#final-check td:not(:first-child)')).toEqual(['1', '6', '+500%', '7', '7', 'no change']);
+  expect(texts('#final-check td:not(:first-child)')).toEqual(['1', '6', '500% better', '7', '7', 'no change']);
   expect(texts('#cases tbody tr')[0]).toBe(`at least 9${MARKUP}✕✕✕✕`);
   expect(texts('#cases tbody tr').slice(1)).toEqual(['at least 2✕✓✓✓', 'at least 5✕✕✓✓']);
   expect(texts('.rule')).toEqual([expect.stringMatching(/^Round 1 Write digits/)]);

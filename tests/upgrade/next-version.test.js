@@ -4,7 +4,7 @@ import { WORKFLOW_BUNDLE, workflowVersion } from '../../src/runtime/worker/sdk.j
 import { check, exportFrom } from '../audit/support.js';
 import { until } from '../support/cli.js';
 import { useEpisodes } from '../support/episode.js';
-import { build, endRound, fatesOf, play, setValue, stallingAfterBrief } from '../support/scripts.js';
+import { build, endRound, fatesOf, never, play, setValue, stallingAfterBrief } from '../support/scripts.js';
 
 const pawl = useEpisodes();
 const NEXT = '9.0.0+00000000';
@@ -53,4 +53,11 @@ test('an episode that is still being set up starts again, and stays paused', asy
   expect(await episode.status()).toMatchObject({ state: 'paused', baseline: null });
   await episode.handle.executeUpdate('resume');
   expect(await episode.ended()).toMatchObject({ incumbent: { candidate: 'r1/up' } });
+});
+
+test('Cancel is not lost if the worker that comes next is of another version', async () => {
+  const episode = await pawl.start({ script: play([[never]]) });
+  await until(() => episode.requests.length > 0);
+  await upgrade(() => episode.handle.cancel());
+  expect(await episode.ended()).toMatchObject({ stopReason: 'stopped' });
 });

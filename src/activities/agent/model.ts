@@ -32,7 +32,7 @@ export interface ModelQuestion {
   recover?: 'look' | 'wait';
 }
 
-export interface ModelReply {
+export interface StoredReply {
   kind: 'reply';
   usage: Usage;
   head: BlobHash;
@@ -43,7 +43,7 @@ export interface ModelReply {
   gist?: string;
 }
 
-export type ModelAnswer = ModelReply | Exclude<CallResult, { kind: 'reply' }> | { kind: 'lost' };
+export type ModelAnswer = StoredReply | Exclude<CallResult, { kind: 'reply' }> | { kind: 'lost' };
 
 /** A model can decode a secret that a command printed encoded. Thinking stays as it is, since it is signed. */
 function withoutSecrets(result: CallResult, secrets: string[]): CallResult {

@@ -1,7 +1,7 @@
 import type { Amendment } from '../../domain/control/episode.js';
 import type { Grade } from '../../domain/control/signals.js';
 import type { RoundArchive, Version } from '../../domain/memory/archive.js';
-import { fileLosers, promote, restore } from '../../domain/memory/distil.js';
+import { fileLosers, promote, undoPromotion } from '../../domain/memory/distil.js';
 import { CAPS, type State, type StateSummary } from '../../domain/memory/state.js';
 import type { FrozenConfig } from '../../domain/spec/config.js';
 import { planVerifier } from '../../domain/spec/summarize.js';
@@ -28,7 +28,7 @@ async function reject(
   reason: string,
 ): Promise<Amended> {
   const rejected = before.incumbent && (await findVerified(host, frozen.id, before.incumbent.record.tree));
-  const restored = restore(before, reason, await commits.rejection(before, reason));
+  const restored = undoPromotion(before, reason, await commits.rejection(before, reason));
   const message = { number: 0, text: `I rejected ${before.incumbent?.candidate}, and it was undone. ${reason}` };
   return {
     state: {
@@ -51,7 +51,7 @@ async function grade(frozen: FrozenConfig, before: State, commits: Commits, give
   const wins = version.fate === 'promoted';
   const rest = { ...before, awaiting: before.awaiting.filter((each) => each !== waiting) };
   const state = wins
-    ? promote(rest, version, await commits.promotion(rest, version))
+    ? promote(rest, version, await commits.promotion(rest, version), plan.objective)
     : fileLosers(rest, [version], new Map(), plan.objective);
   return {
     state,

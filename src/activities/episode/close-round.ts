@@ -75,8 +75,9 @@ export async function closeRound(
   const commits = new Commits(host, frozen, timeMs);
   const winner = versions.find(({ fate }) => fate === 'promoted');
 
+  const { objective } = planVerifier('verifier', frozen.verifier, frozen.spec);
   const numbered = { ...before, round };
-  const promoted = winner ? promote(numbered, winner, await commits.promotion(numbered, winner)) : numbered;
+  const promoted = winner ? promote(numbered, winner, await commits.promotion(numbered, winner), objective) : numbered;
   const carrying = { ...promoted, carried: carriedAfter(promoted, work, frozen.spec.search.carry) };
   const ungraded = versions.filter(({ fate }) => fate === 'awaiting-grade');
   const [exists, solves, awaiting] = await Promise.all([
@@ -85,7 +86,6 @@ export async function closeRound(
     Promise.all(ungraded.map((version) => putUpForGrading(host, frozen, carrying, commits, version))),
     Promise.all(versions.map((version) => rememberVersion(host, frozen, version))),
   ]);
-  const { objective } = planVerifier('verifier', frozen.verifier, frozen.spec);
   const { state, learned, retired } = distil(carrying, work, { exists, solves, awaiting }, objective);
 
   const { summary, hypotheses = [], failures = [], next = [] } = conclusion;

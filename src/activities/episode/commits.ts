@@ -7,6 +7,7 @@ import { describeStatus } from '../../domain/memory/describe.js';
 import type { State } from '../../domain/memory/state.js';
 import type { FrozenConfig } from '../../domain/spec/config.js';
 import { planVerifier } from '../../domain/spec/summarize.js';
+import { describeGain, describeScores, gainOf } from '../../domain/verification/gain.js';
 import type { VerifierRecord } from '../../domain/verification/record.js';
 import type { Host } from '../host.js';
 
@@ -23,16 +24,22 @@ export class Commits {
   async promotion(state: State, { id, approach, account, record }: Version): Promise<CommitHash> {
     const before = state.incumbent?.record ?? state.baseline;
     const { stages, objective } = planVerifier('verifier', this.frozen.verifier, this.frozen.spec);
-    const { comparison } = record.evidence;
+    const gain = gainOf(record, before, objective);
+    // A noisy score is told as it was measured beside the incumbent, whose own record is older.
+    const change = gain
+      ? describeScores(gain, '->')
+      : `${before.evidence.noisy ? before.status : brief(before)} -> ${brief(record)}`;
+    const direction = objective ? ` (${objective.direction})` : '';
+    const figures = gain?.pairs
+      ? [`Side by side: ${describeGain(gain, '->')}`]
+      : [`Before: ${describeStatus(before)}`, `After: ${describeStatus(record)}${direction}`];
     return this.commit(state, record, 'Pawl-Record', [
-      `Round ${state.round}: ${withoutReferences(parseReference(id).name)}, ${brief(before)} -> ${brief(record)}`,
+      `Round ${state.round}: ${withoutReferences(parseReference(id).name)}, ${change}`,
       '',
       withoutReferences(`The brief: ${approach}`),
       ...(account ? [withoutReferences(`The builder says: ${account}`)] : []),
       '',
-      `Before: ${describeStatus(before)}`,
-      ...(comparison?.incumbentSamples ? [`Before, measured again: ${formatScore(comparison.incumbentScore)}`] : []),
-      `After: ${describeStatus(record)}${objective ? ` (${objective.direction})` : ''}`,
+      ...figures,
       `Verifier: ${stages.map(({ kind, label }) => `${kind} (${label})`).join(', then ')}`,
       `Established (${record.assurance}): ${oneLine(record.property, 500)}`,
     ]);

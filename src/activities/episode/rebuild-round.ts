@@ -13,8 +13,8 @@ import type { Host } from '../host.js';
 import { readResults } from '../shared/results.js';
 import { findVersion, rejectedAncestor } from '../shared/versions.js';
 
-type StoredReply = Extract<CallResult, { kind: 'reply' }>;
-type StoredResult = StoredReply | { kind?: undefined; tree?: TreeHash };
+type ApiReply = Extract<CallResult, { kind: 'reply' }>;
+type StoredResult = ApiReply | { kind?: undefined; tree?: TreeHash };
 
 function roleOf({ roles }: FrozenConfig, agent: string): Role {
   const name = agent.includes('/grader-') ? 'grader' : agent.replace(/-\d+$/, '');
@@ -32,7 +32,7 @@ export async function rebuildRound(host: Host, frozen: FrozenConfig, nowMs: numb
   const number = state.round + 1;
   const open = { ...newOpenRound(Math.min(nowMs, last.usedMs)), interruptions: 1 };
   const trees = new Map<string, TreeHash>();
-  const orchestrator: StoredReply[] = [];
+  const orchestrator: ApiReply[] = [];
   for (const { agent, result } of await readResults<StoredResult>(host.store, frozen.id)) {
     const { round, name } = parseWorkflowId(agent);
     if (round !== number) continue;

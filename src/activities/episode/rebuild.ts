@@ -5,12 +5,12 @@
 import type { History } from '@temporalio/common/proto-utils';
 import { readOrigin, unlessDamaged } from '../../archive/checkpoint.js';
 import { eachRound, listRounds, readFrozen } from '../../archive/documents.js';
-import { activityIn, type HistoryEvent, signalOrUpdateIn, startOf } from '../../archive/history.js';
+import { activityIn, type HistoryEvent, signalIn, startOf } from '../../archive/history.js';
 import { budgetOf } from '../../domain/budget/limits.js';
 import { addSpend, NO_SPEND, type Spend } from '../../domain/budget/money.js';
 import { toMs } from '../../domain/common/duration.js';
 import { type Episode, isContinuation, newEpisode } from '../../domain/control/episode.js';
-import { type SentSignal, SIGNALS } from '../../domain/control/signals.js';
+import { isSignalName, type SentSignal, SIGNALS } from '../../domain/control/signals.js';
 import { isOver, type Status } from '../../domain/control/status.js';
 import type { FrozenConfig } from '../../domain/spec/config.js';
 import { keys } from '../../platform/store/keys.js';
@@ -62,13 +62,13 @@ function stillDue(events: HistoryEvent[], archived: string[]): SentSignal[] {
   const lastRound = events.findLastIndex((event) => event.startChildWorkflowExecutionInitiatedEventAttributes);
   const lastAmendment = events.findLastIndex((event) => activityIn(event, events)?.name === 'amend');
   return events.flatMap((event, index) => {
-    const signal = signalOrUpdateIn(event);
+    const signal = signalIn(event);
     if (!signal) return [];
     if (signal.name === 'intervene')
       return takeOut(archived, SIGNALS.intervene.input.safeParse(signal.input).data) ? [] : [signal];
     if (signal.name === 'grade') return index > lastRound ? [signal] : [];
     if (signal.name === 'reject') return index > Math.max(lastRound, lastAmendment) ? [signal] : [];
-    return ['pause', 'resume', 'stop', 'unlock', 'grace'].includes(signal.name) ? [signal] : [];
+    return isSignalName(signal.name) && signal.name !== 'extend' ? [signal] : [];
   });
 }
 
@@ -116,7 +116,7 @@ export async function rebuildEpisode(
   const extension = isExtended ? [{ name: 'extend', input: input.extend }] : [];
   if (episode.ending) return { episode, missed: isUnbegun ? [...extension, ...stillDue(events, [])] : [] };
 
-  const signals = [...extension, ...events.flatMap((event) => signalOrUpdateIn(event) ?? [])];
+  const signals = [...extension, ...events.flatMap((event) => signalIn(event) ?? [])];
   const usedMs = episode.clock.usedMs;
   const interrupted = frozen && (await rebuildRound(host, frozen, usedMs));
   const counted = addSpend(archivedSpend, interrupted?.earlierSpend ?? NO_SPEND);

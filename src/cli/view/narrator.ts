@@ -1,6 +1,7 @@
 import { formatScore, formatUsd, oneLine } from '../../domain/common/text.js';
 import type { CandidateLine, RoundLine, Status } from '../../domain/control/status.js';
 import type { Rule } from '../../domain/memory/archive.js';
+import { describeGain } from '../../domain/verification/gain.js';
 import {
   awaitedGrades,
   candidateRow,
@@ -15,13 +16,13 @@ import { headline, settingScreen } from './screens.js';
 import { type Line, styled, table } from './terminal.js';
 
 /** Lines that are told once, and what tells them from all others. */
-type Event = [key: string, lines: Line[] | (() => Promise<Line[]>)];
+type News = [key: string, lines: Line[] | (() => Promise<Line[]>)];
 
 /** What a finished round learned, which is in its archive and not in the status. */
 export type RulesOf = (status: Status, round: number) => Promise<Rule[]>;
 
-function roundLines({ round, promoted, score, summary, usd, durationMs }: RoundLine): Line[] {
-  const scored = score === undefined ? '' : `, score ${formatScore(score)}`;
+function roundLines({ round, promoted, score, gain, summary, usd, durationMs }: RoundLine): Line[] {
+  const scored = gain?.pairs ? `, ${describeGain(gain)}` : score === undefined ? '' : `, score ${formatScore(score)}`;
   const result = promoted ? styled('green', `kept ${promoted}${scored}`) : 'kept nothing';
   return field(
     `Round ${round}`,
@@ -31,9 +32,9 @@ function roundLines({ round, promoted, score, summary, usd, durationMs }: RoundL
 }
 
 /** What belongs in the scrollback. */
-function milestones(status: Status, rulesOf: RulesOf): Event[] {
+function milestones(status: Status, rulesOf: RulesOf): News[] {
   const { setting, baseline, notices, recent, push } = status;
-  const events: Event[] = [];
+  const events: News[] = [];
   if (setting) events.push(['setting', settingScreen(status)]);
   for (const { number, text } of notices) events.push([`notice ${number}`, field('Notice', text)]);
   if (baseline) {
@@ -56,10 +57,10 @@ function milestones(status: Status, rulesOf: RulesOf): Event[] {
 }
 
 /** What the live panel shows, for output that cannot be redrawn. */
-function movements(status: Status): Event[] {
+function movements(status: Status): News[] {
   const { state, waiting, current, rounds } = status;
   if (!current) return [];
-  const candidate = (line: CandidateLine): Event => [
+  const candidate = (line: CandidateLine): News => [
     `candidate ${line.id} ${line.fate}`,
     field('Candidate', ...table([candidateRow(line)])),
   ];
@@ -67,7 +68,7 @@ function movements(status: Status): Event[] {
   return [
     [`spent ${rounds}`, spent],
     [`state ${current.round} ${state} ${waiting}`, [headline(status)]],
-    ...current.agents.map(({ name, step, doing }): Event => {
+    ...current.agents.map(({ name, step, doing }): News => {
       const text = `${name}${step > 0 ? `, step ${step}` : ''}: ${oneLine(doing, 160)}`;
       return [`agent ${current.round} ${name} ${doing}`, field('', text)];
     }),

@@ -2,7 +2,7 @@
 
 import { formatDuration } from '../../domain/common/duration.js';
 import { formatScore, formatUsd, oneLine, plural } from '../../domain/common/text.js';
-import type { CandidateLine, Fate, Status } from '../../domain/control/status.js';
+import { type CandidateLine, type Fate, isNoisy, type Status } from '../../domain/control/status.js';
 import { describeStatus } from '../../domain/memory/describe.js';
 import type { VerifierRecord } from '../../domain/verification/record.js';
 import { type Line, type Span, type Style, styled, table } from './terminal.js';
@@ -24,7 +24,9 @@ export function outcome(record: Pick<VerifierRecord, 'status' | 'score' | 'evide
   return styled(record.status === 'passed' ? 'green' : 'red', describeStatus(record));
 }
 
-export function scorePath({ path }: Status): string | undefined {
+/** Noisy scores from different times make no path, so of those it gives only the latest. */
+export function scorePath(status: Status): string | undefined {
+  const path = status.path.slice(isNoisy(status) ? -1 : 0);
   const scores = path.flatMap(({ score }) => (score === undefined ? [] : formatScore(score)));
   if (scores.length > PATH_LENGTH) scores.splice(1, scores.length - PATH_LENGTH + 1, '…');
   return scores.length > 0 ? scores.join(' → ') : undefined;

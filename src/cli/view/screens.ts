@@ -1,9 +1,10 @@
 import { isAbsolute } from 'node:path';
 import { quote } from 'shell-quote';
 import { promptTokens } from '../../domain/budget/money.js';
-import { formatScore, oneLine, plural } from '../../domain/common/text.js';
-import { isUndelivered, type Status } from '../../domain/control/status.js';
+import { oneLine, plural } from '../../domain/common/text.js';
+import { isNoisy, isUndelivered, type Status, totalGain } from '../../domain/control/status.js';
 import { describeObjective } from '../../domain/memory/describe.js';
+import { describeGain, isShown } from '../../domain/verification/gain.js';
 import { canBeExtended, STOP_REASONS, wayOn } from './ending.js';
 import {
   awaitedGrades,
@@ -60,22 +61,21 @@ export function livePanel(status: Status): Line[] {
   ];
 }
 
-function gain({ baseline, incumbent }: Status): Line {
+function gain(status: Status): Line {
+  const { baseline, incumbent } = status;
   if (!incumbent) return 'Nothing: no candidate has passed the verifier.';
   if (!incumbent.candidate) return ['Nothing: the baseline stands, ', outcome(incumbent.record), '.'];
-  const [before, after] = [baseline?.score, incumbent.record.score];
   const source = ` by ${incumbent.candidate} (assurance: ${incumbent.record.assurance})`;
-  if (before === undefined || after === undefined) return [`${baseline?.status} → `, outcome(incumbent.record), source];
-  const percent = ((after - before) / Math.abs(before)) * 100;
-  const change = Number.isFinite(percent) ? ` (${percent > 0 ? '+' : ''}${Number(percent.toPrecision(3))}%)` : '';
-  return [styled('green', `${formatScore(before)} → ${formatScore(after)}${change}`), source];
+  const total = totalGain(status);
+  if (total) return [styled(isShown(total) ? 'green' : 'yellow', describeGain(total)), source];
+  if (baseline?.status !== 'passed') return [`${baseline?.status} → `, outcome(incumbent.record), source];
+  return [styled('yellow', 'Not measured beside the baseline, which an episode does as it ends by itself.')];
 }
 
-/** A noisy baseline was measured long ago, perhaps under another load, so the fair comparison is shown too. */
-function sideBySide({ incumbent }: Status): string | undefined {
-  const { score, evidence } = incumbent?.record ?? {};
-  if (!evidence?.comparison?.incumbentSamples || score === undefined) return undefined;
-  return `The last step, measured side by side: ${formatScore(evidence.comparison.incumbentScore)} → ${formatScore(score)}`;
+/** With a noisy score, only this is known until the result has been measured beside the baseline. */
+function lastStep(status: Status): string | undefined {
+  const step = status.recent.findLast(({ promoted }) => promoted === status.incumbent?.candidate)?.gain;
+  return step && !totalGain(status) ? `The last step: ${describeGain(step)}` : undefined;
 }
 
 function finalCheck({ finalCheck: check }: Status): Span[] | undefined {
@@ -122,8 +122,8 @@ export function lastScreen(status: Status, files: string[], next = nextSteps): L
   return [
     headline(status),
     ...field('Cause', status.error?.message),
-    ...field('Gained', hasRun && status.baseline && gain(status), sideBySide(status)),
-    ...field('Path', status.path.length > 2 && scorePath(status)),
+    ...field('Gained', hasRun && status.baseline && gain(status), lastStep(status)),
+    ...field('Path', status.path.length > 2 && !isNoisy(status) && scorePath(status)),
     ...field('Final check', finalCheck(status)),
     ...cost(status),
     ...delivery(status),
@@ -140,7 +140,7 @@ export function openScreen(status: Status): Line[] {
   return [
     ...livePanel(status),
     ...field('Goal', status.setting && oneLine(status.setting.goal, 200)),
-    ...field('Gained', status.baseline && gain(status)),
+    ...field('Gained', status.baseline && gain(status), lastStep(status)),
     ...field('Rounds', ...table(rounds)),
     ...delivery(status),
     ...awaitedGrades(status),

@@ -53,7 +53,10 @@ export function updateControl(control: Control, change: Partial<Control>): Contr
     ...control,
     ...change,
     order: reaches(control.order, order) ? control.order : order,
-    messages: [...control.messages, ...messages],
+    messages: [
+      ...control.messages,
+      ...messages.filter(({ number }) => number > (control.messages.at(-1)?.number ?? 0)),
+    ],
   };
 }
 

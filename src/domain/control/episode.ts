@@ -1,10 +1,12 @@
 import { NO_SPEND, type Spend } from '../budget/money.js';
+import type { TreeHash } from '../common/hashes.js';
 import { clip } from '../common/text.js';
 import type { Message } from '../memory/archive.js';
 import type { FinishedRound } from '../memory/distil.js';
 import type { StateSummary } from '../memory/state.js';
 import type { OpenRound } from '../search/open-round.js';
 import type { ConfigSummary } from '../spec/config-summary.js';
+import type { Gain } from '../verification/gain.js';
 import type { VerifierRecord } from '../verification/record.js';
 import type { Clock, Wait } from './control.js';
 import type { WorkflowRun } from './progress.js';
@@ -38,6 +40,8 @@ export interface Episode {
   /** Known before the state is, so that a refused baseline can be shown. */
   baseline?: VerifierRecord;
   finalCheck?: Status['finalCheck'];
+  /** A noisy result, as it was measured beside the baseline. */
+  closing?: { tree: TreeHash; gain: Gain };
   /** Of finished children. */
   spend: Spend;
   clock: Clock;
@@ -61,6 +65,8 @@ export interface Episode {
   resumes: number;
   /** How many signals have been followed. */
   signals: number;
+  /** Those of the latest updates. */
+  updateIds: string[];
   /** Set by the signal, or by the deadline when the budget has a grace period. */
   grace?: { cause: 'grace' | 'time'; askedAtMs: number; lengthMs?: number; deadlineMs?: number; done?: boolean };
   /** Messages that are not in the state yet. */
@@ -68,7 +74,7 @@ export interface Episode {
   amendments: Amendment[];
 
   /** The cap under which the last round could not afford to go on. */
-  brokeAtUsd?: number;
+  exhaustedCapUsd?: number;
   /** Rounds in a row that verified nothing new. */
   idleRounds: number;
   /** Rounds up to this one do not count towards `plateau`. */
@@ -97,6 +103,7 @@ export function newEpisode(id: string, owner: string, now: number): Episode {
     stopped: false,
     resumes: 0,
     signals: 0,
+    updateIds: [],
     inbox: [],
     amendments: [],
     idleRounds: 0,

@@ -49,15 +49,15 @@ export function whatNext(episode: StartedEpisode, now: number): Next {
 
   if (episode.stopped) return { do: 'end', reason: 'stopped' };
   if (grace?.done) return end(grace.cause);
-  const broke = Math.max(episode.brokeAtUsd ?? 0, episode.spend.usd) >= capUsd(episode);
-  if (grace && !broke) {
+  const isOutOfDollars = Math.max(episode.exhaustedCapUsd ?? 0, episode.spend.usd) >= capUsd(episode);
+  if (grace && !isOutOfDollars) {
     const lengthMs = grace.lengthMs ?? (limits.graceMs || DEFAULT_GRACE_MS);
     return { do: 'round', grace: { cause: grace.cause, lengthMs } };
   }
   if (!limits.locked && incumbent && accepts(incumbent.record, config.verifier.objective, config.assurance)) {
     return { do: 'end', reason: 'target' };
   }
-  if (broke) return end('usd');
+  if (isOutOfDollars) return end('usd');
   const timeIsUp = readClock(episode.clock, now) >= limits.timeMs;
   const roundsAreUp = limits.rounds !== null && state.round >= limits.rounds;
   if (timeIsUp && !roundsAreUp && limits.graceMs > 0) {

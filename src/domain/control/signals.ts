@@ -13,6 +13,8 @@ import { type Episode, isBeingRejected, type Sender } from './episode.js';
 import { capUsd } from './policy.js';
 
 const MAX_INBOX = 100;
+/** Twice as many as the server lets be in flight. */
+const REMEMBERED_UPDATES = 20;
 export const HAS_ENDED = 'The episode has ended. `pawl extend` continues it.';
 
 /** What is known of a signal beyond its input. */
@@ -194,6 +196,8 @@ export type SignalName = keyof typeof SIGNALS;
 export interface SentSignal {
   name: string;
   input?: unknown;
+  /** If it came as an update. */
+  updateId?: string;
 }
 
 export function isSignalName(name: string): name is SignalName {
@@ -203,9 +207,11 @@ export function isSignalName(name: string): name is SignalName {
 /** Checks a signal without changing anything. `follow` then makes it take effect. */
 export function readSignal(
   episode: Episode,
-  { name, input }: SentSignal,
+  { name, input, updateId }: SentSignal,
   context: SignalContext,
 ): { refusal: string } | { follow(): string } {
+  // A run that is replaced may have followed an update without answering it, and then it is sent again.
+  if (updateId && episode.updateIds.includes(updateId)) return { follow: () => 'It has been followed already.' };
   if (!isSignalName(name)) return { refusal: `The signals are ${Object.keys(SIGNALS).join(', ')}.` };
   // An ended episode may still be delivering its result, and `stop` ends that too.
   if (episode.ending && name !== 'stop') return { refusal: HAS_ENDED };
@@ -217,6 +223,7 @@ export function readSignal(
   return {
     follow() {
       episode.signals++;
+      if (updateId) episode.updateIds = [...episode.updateIds, updateId].slice(-REMEMBERED_UPDATES);
       return definition.apply(episode, parsed.data, context);
     },
   };

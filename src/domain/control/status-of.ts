@@ -4,6 +4,7 @@ import { lineOf } from '../memory/describe.js';
 import { versionsSoFar } from '../search/open-round.js';
 import { FORMAT } from '../spec/config.js';
 import { branchOf, type ConfigSummary } from '../spec/config-summary.js';
+import { gainOf } from '../verification/gain.js';
 import { readClock } from './control.js';
 import type { Episode } from './episode.js';
 import { isInGraceRound, limitsOf } from './policy.js';
@@ -49,13 +50,19 @@ function finalCheckOf({ finalCheck, state }: Episode): Status['finalCheck'] {
   return finalCheck && (isCurrent ? finalCheck : { baseline: finalCheck.baseline });
 }
 
+function gainOverBaseline({ config, state, closing }: Episode): Status['gain'] {
+  if (!state?.incumbent?.candidate) return undefined;
+  const { record } = state.incumbent;
+  return closing?.tree === record.tree ? closing.gain : gainOf(record, state.baseline, config?.verifier.objective);
+}
+
 /** `progress` is that of every open workflow below the episode. */
 export function statusOf(episode: Episode, progress: Progress[], now: number): Status {
   const { id, config, state, ending } = episode;
   const spend = addSpend(episode.spend, ...progress.map((each) => each.spend));
   const waiting = ending ? undefined : episode.wait?.reason;
   const going = episode.paused ? 'paused' : waiting ? 'waiting' : 'running';
-  const unarchived = episode.finished ?? episode.interrupted ?? episode.amendments[0];
+  const unarchived = episode.finished ?? episode.interrupted ?? episode.amendments[0] ?? episode.children[0];
   return {
     format: FORMAT,
     id,
@@ -66,6 +73,7 @@ export function statusOf(episode: Episode, progress: Progress[], now: number): S
     rounds: state?.round ?? 0,
     baseline: state?.baseline ?? episode.baseline ?? null,
     incumbent: state?.incumbent ?? null,
+    gain: gainOverBaseline(episode),
     branch: branchOf(id),
     spend,
     setting: config && settingOf(config),

@@ -1,5 +1,6 @@
 import type { Spend } from '../budget/money.js';
 import type { BlobHash, CommitHash } from '../common/hashes.js';
+import { type Gain, gainOf } from '../verification/gain.js';
 import type { Objective, RecordStatus, VerifierRecord } from '../verification/record.js';
 
 export type StopReason = 'target' | 'time' | 'rounds' | 'usd' | 'plateau' | 'grace' | 'stopped';
@@ -31,6 +32,8 @@ export interface RoundLine {
   /** The incumbent's score after the round. */
   score?: number;
   promoted?: string;
+  /** That version's over the incumbent before it. */
+  gain?: Gain;
   candidates: CandidateLine[];
   usd: number;
   durationMs: number;
@@ -70,6 +73,8 @@ export interface Status {
   /** Null until it has been verified. */
   baseline: VerifierRecord | null;
   incumbent: Incumbent | null;
+  /** The incumbent's over the baseline. Absent while a noisy score has not been measured so. */
+  gain?: Gain;
   branch: string;
   spend: Spend;
   /** Absent until the spec has been frozen. */
@@ -118,4 +123,14 @@ export function isOver({ state }: Status): boolean {
 /** Whether the branch lacks something that the episode has won. */
 export function isUndelivered({ push, unarchived }: Status): boolean {
   return Boolean(unarchived ?? push?.problem);
+}
+
+/** Format 1 stored no `gain`, so that is worked out from the records where they allow it. */
+export function totalGain({ format, gain, incumbent, baseline, setting }: Status): Gain | undefined {
+  return format === 1 && incumbent?.candidate ? gainOf(incumbent.record, baseline, setting?.objective) : gain;
+}
+
+/** Whether its scores were measured at different times under noise, and so cannot be compared as they stand. */
+export function isNoisy({ baseline, incumbent }: Status): boolean {
+  return Boolean(baseline?.evidence.noisy || incumbent?.record.evidence.noisy);
 }

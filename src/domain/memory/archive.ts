@@ -31,6 +31,8 @@ export interface Version {
   repeats?: string;
   /** How many of the round's messages from the user its reviewer had. */
   reviewerHeard?: number;
+  /** A rival that was too close to call, and then did better in runs beside it. */
+  lostRunOffTo?: string;
   /** Why the user rejected it, after it was promoted. */
   rejection?: string;
   /** The rejected version that it was built from, directly or through others. */

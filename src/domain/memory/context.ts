@@ -7,6 +7,7 @@ import type { FrozenConfig, Role } from '../spec/config.js';
 import type { NoiseSettings } from '../spec/spec.js';
 import { traitsOf } from '../spec/stages/index.js';
 import { fixedBytesOf, planVerifier } from '../spec/summarize.js';
+import { describeSize } from '../verification/gain.js';
 import { smallestGain } from '../verification/noise.js';
 import type { VerifierRecord } from '../verification/record.js';
 import type { Note } from './archive.js';
@@ -86,9 +87,10 @@ export function describeVerifier({ verifier, spec, protection }: FrozenConfig): 
   ].join('\n');
 }
 
-function describeRound({ round, candidates, summary, usd, durationMs }: RoundLine): string {
+function describeRound({ round, candidates, summary, usd, durationMs, gain }: RoundLine): string {
   const fates = candidates.map(
-    ({ id, score, fate }) => `${id} ${score === undefined ? '' : `${formatScore(score)} `}${fate}`,
+    ({ id, score, fate }) =>
+      `${id} ${score === undefined ? '' : `${formatScore(score)} `}${fate}${fate === 'promoted' && gain?.pairs ? `, ${describeSize(gain)}` : ''}`,
   );
   const cost = `${formatUsd(usd)}, ${formatDuration(durationMs)}`;
   return `r${round} (${cost}): ${fates.join(', ') || 'no candidate'}. Summary (unverified): ${summary}`;
@@ -99,7 +101,7 @@ function describeNoise(record: VerifierRecord, settings: NoiseSettings): string 
   const least = noisy
     ? ` A gain under about ${Number(smallestGain(samples, settings).toPrecision(2))} may not show.`
     : '';
-  return `The score is noisy, and drifts with the machine's load, so a candidate is judged in fresh runs beside the incumbent.${least}`;
+  return `The score is noisy, and drifts with the machine's load, so a candidate is judged in fresh runs beside the incumbent. Scores from different times cannot be compared.${least}`;
 }
 
 function describeIncumbent({ incumbent, baseline, carried, noisy, awaiting }: State, { spec }: FrozenConfig): string {
@@ -110,6 +112,7 @@ function describeIncumbent({ incumbent, baseline, carried, noisy, awaiting }: St
       ? `${incumbent.candidate ?? 'The base commit'}: ${record}`
       : `None yet: the first candidate to pass wins. The base commit: ${record}`,
     incumbent?.candidate &&
+      !noisy &&
       baseline.score !== undefined &&
       `The base commit scored ${formatScore(baseline.score)} at the start.`,
     noisy && describeNoise(incumbent?.record ?? baseline, spec.noise),

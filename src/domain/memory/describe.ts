@@ -82,7 +82,8 @@ const FATES: Record<Fate, string> = {
 };
 
 /** Why a version met its fate, in a line. */
-export function reasonFor({ record, verdict, fate, repeats }: Version): string {
+export function reasonFor({ record, verdict, fate, repeats, lostRunOffTo }: Version): string {
+  if (lostRunOffTo && fate === 'approved') return `It beat the incumbent, but lost a run-off to ${lostRunOffTo}.`;
   if (fate === 'vetoed' && verdict) return `Reviewer (${verdict.verdict}): ${verdict.reason}`;
   if (fate === 'vetoed' || (fate === 'unfinished' && record.status === 'passed')) return 'It got no verdict.';
   const { comparison, summary } = record.evidence;

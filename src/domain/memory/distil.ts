@@ -3,6 +3,7 @@ import { oneLine } from '../common/text.js';
 import type { Incumbent } from '../control/status.js';
 import { type RunnerUp, trimRunnersUp } from '../search/parents.js';
 import { FORMAT, type FrozenConfig } from '../spec/config.js';
+import { describeGain, gainOf } from '../verification/gain.js';
 import type { Objective, VerifierRecord } from '../verification/record.js';
 import type { Message, Note, RoundArchive, Rule, Version } from './archive.js';
 import { describeStatus, lineOf, reasonFor } from './describe.js';
@@ -89,16 +90,22 @@ function withIncumbent(state: State, incumbent: Incumbent | null, head: CommitHa
 }
 
 /** `commit` holds the winner's tree, on top of `state.head`. */
-export function promote(state: State, { id, record }: Version, commit: CommitHash): State {
+export function promote(state: State, { id, record }: Version, commit: CommitHash, objective?: Objective): State {
+  const gain = gainOf(record, state.incumbent?.record, objective);
   const incumbent = { commit, round: state.round, record, candidate: id };
   return {
-    ...withIncumbent(state, incumbent, commit, `${id} was promoted: ${describeStatus(record)}`),
+    ...withIncumbent(
+      state,
+      incumbent,
+      commit,
+      `${id} was promoted: ${gain?.pairs ? describeGain(gain) : describeStatus(record)}`,
+    ),
     earlier: [...state.earlier, state.incumbent].slice(-CAPS.earlier),
   };
 }
 
 /** Puts back the incumbent before this one. `commit` holds its tree, on top of `state.head`. */
-export function restore(state: State, reason: string, commit: CommitHash): State {
+export function undoPromotion(state: State, reason: string, commit: CommitHash): State {
   const id = state.incumbent?.candidate ?? 'base';
   const before = state.earlier.at(-1);
   const outcome = `The user rejected ${id}, and the incumbent before it was restored: ${reason}`;
@@ -198,6 +205,8 @@ export function distil(
     summary: oneLine(conclusion.summary, MAX_CLAIM_BYTES),
     score: state.incumbent?.record.score,
     promoted,
+    gain:
+      promoted && state.incumbent ? gainOf(state.incumbent.record, state.earlier.at(-1)?.record, objective) : undefined,
     candidates: versions.slice(-6).map(lineOf),
     usd: work.spend.usd,
     durationMs: work.durationMs,

@@ -18,7 +18,10 @@ export interface Candidate {
 }
 
 /** A version before it is judged. */
-export type Draft = Omit<Version, 'record' | 'verdict' | 'fate' | 'repeats' | 'reviewerHeard' | 'rejection'>;
+export type UnjudgedVersion = Omit<
+  Version,
+  'record' | 'verdict' | 'fate' | 'repeats' | 'reviewerHeard' | 'lostRunOffTo' | 'rejection'
+>;
 
 /** All that an open round has done. It is plain data and is stored at each change, so any new run can go on from it. */
 export interface OpenRound extends Additions {
@@ -30,7 +33,7 @@ export interface OpenRound extends Additions {
   agents: AgentEntry[];
   versions: Version[];
   /** What the orchestrator's latest reply is building. These join `versions` together, in the order of dispatch. */
-  builds: (Draft & { version?: Version })[];
+  builds: (UnjudgedVersion & { version?: Version })[];
   /** How many reviewers have been started for each version. */
   reviews: Record<string, number>;
   /** How many of the user's messages the orchestrator has been given. */
@@ -43,7 +46,7 @@ export interface OpenRound extends Additions {
   interruptions: number;
   earlierSpend: Spend;
   /** The episode's cap, if no agent could be paid for under it. */
-  brokeAtUsd?: number;
+  exhaustedCapUsd?: number;
   /** Why the model API would not take an agent's request. Only the user can mend that. */
   modelRefusal?: string;
   conclusion?: Conclusion;

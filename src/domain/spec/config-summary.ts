@@ -8,6 +8,8 @@ import type { StageTraits } from './stages/kind.js';
 
 export interface StagePlan extends Pick<StageTraits, 'label' | 'judge' | 'assurance' | 'panel'> {
   kind: string;
+  /** Whether it may pass in one run and fail in the next, for all that Pawl knows. */
+  mayVary: boolean;
   taskQueue?: string;
 }
 

@@ -10,9 +10,17 @@ import { isCodeStage, type Stage, scoringIndex, traitsOf } from './stages/index.
 // Apart from config-summary.ts, so that the stages' schemas stay out of the workflows' bundle.
 
 function planStage(stage: Stage): StagePlan {
-  const { label, judge, assurance, panel } = traitsOf(stage);
+  const { label, judge, assurance, panel, noisy } = traitsOf(stage);
   const taskQueue = isCodeStage(stage) ? stage.taskQueue : undefined;
-  return { kind: stage.kind, label: oneLine(label, 80), judge, assurance, panel, taskQueue };
+  return {
+    kind: stage.kind,
+    label: oneLine(label, 80),
+    judge,
+    assurance,
+    panel,
+    taskQueue,
+    mayVary: noisy === undefined,
+  };
 }
 
 export function planVerifier(name: VerifierPlan['name'], { id, stages }: FrozenVerifier, spec: Spec): VerifierPlan {

@@ -3,8 +3,9 @@ import { plural } from '../common/text.js';
 import type { VerifierPlan } from '../spec/config-summary.js';
 import { estimate, looksBetter, measureAgainst, steadyRuns } from './noise.js';
 import type { Evidence, Objective, StageResult, VerifierRecord } from './record.js';
+import { failedAgain } from './repeat-checks.js';
 import { beats } from './retention.js';
-import { awaitsGrade, ifGraded, type RunStage, recordOf, scoringStage } from './stages.js';
+import { awaitsGrade, ifGraded, type RunStage, recordOf, scoringStage, stageResult } from './stages.js';
 
 /** Runs the scoring stage again, and remembers a run of the candidate that did not pass. */
 class Sampler {
@@ -36,10 +37,7 @@ class Sampler {
   /** The record with what the further runs found. A tree that passes only some of the time does not pass. */
   conclude(samples: number[], evidence: Partial<Evidence>): VerifierRecord {
     const { plan, record, failure } = this;
-    if (failure) {
-      const summary = `It passed once, but not when it was run again. ${failure.summary}`;
-      return recordOf(plan, record.tree, [...record.stages.slice(0, plan.scoring), { ...failure, summary }]);
-    }
+    if (failure) return failedAgain(plan, record, plan.scoring, failure);
     if (samples.length === 0) return { ...record, evidence: { ...record.evidence, ...evidence } };
     const { score, interval } = evidence.noisy
       ? estimate(samples)
@@ -112,6 +110,10 @@ async function confirmNoisy(sampler: Sampler, incumbent: VerifierRecord, objecti
     `${incumbent.tree} ${record.tree}`,
     promising,
   );
+  if (measured.incumbent.length === 0 && !sampler.failure) {
+    const result = stageResult(scoringStage(plan), 'unscored', 'The incumbent gave no score in any run beside it.');
+    return recordOf(plan, record.tree, [...record.stages.slice(0, plan.scoring), result]);
+  }
   const comparison = {
     against: incumbent.tree,
     outcome: measured.outcome,
@@ -123,7 +125,7 @@ async function confirmNoisy(sampler: Sampler, incumbent: VerifierRecord, objecti
 }
 
 /**
- * Measures a contender again, since the run that made it one may have been lucky.
+ * Measures a contender's score again, since the run that made it one may have been lucky. `repeatChecks` does the rest.
  * `plan.noise.noisy` is true or false if the spec says so or the episode has found noise, and otherwise undefined.
  */
 export async function confirm(
@@ -134,6 +136,7 @@ export async function confirm(
 ): Promise<VerifierRecord> {
   const { objective, noise } = plan;
   if (scoringStage(plan).judge !== 'code') return record;
+  if (!objective && scoringStage(plan).mayVary) return record;
   if (!objective || incumbent?.score === undefined) return probe(plan, record, run, 2);
   if (record.evidence.comparison?.against === incumbent.tree) return record;
 
@@ -141,8 +144,12 @@ export async function confirm(
   if (noise.noisy) return confirmNoisy(sampler, incumbent, objective);
 
   const samples = await sampler.samples(2);
-  if (noise.noisy === undefined && differ(samples)) return confirmNoisy(sampler, incumbent, objective);
   const incumbentScore = incumbent.score;
+  // A score that has looked steady so far may have moved since the incumbent was measured, as with the machine's load.
+  const hasMoved = async () =>
+    !sampler.failure && ((await sampler.sample(incumbent.tree)) ?? incumbentScore) !== incumbentScore;
+  if (noise.noisy === undefined && (differ(samples) || (await hasMoved())))
+    return confirmNoisy(sampler, incumbent, objective);
   const better = samples.every((score) => looksBetter(score, { score: incumbentScore }, objective, noise));
   return sampler.conclude(samples, {
     noisy: false,

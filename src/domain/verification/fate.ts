@@ -4,7 +4,7 @@ import type { Verdict, Version } from '../memory/archive.js';
 import type { VerifierPlan } from '../spec/config-summary.js';
 import { contends } from './confirmation.js';
 import type { VerifierRecord } from './record.js';
-import { beats, outscores } from './retention.js';
+import { beats, rank } from './retention.js';
 import { awaitsGrade, isAnswer } from './stages.js';
 
 /** What is known of a version. */
@@ -27,12 +27,18 @@ export interface Contest {
   rivals: readonly Version[];
 }
 
+/** A loss counts for as long as its winner can be promoted. */
+function hasLostRunOff({ lostRunOffTo }: Version, rivals: readonly Version[]): boolean {
+  return lostRunOffTo !== undefined && rivals.some(({ id, fate }) => id === lostRunOffTo && fate === 'approved');
+}
+
 /** Of the versions with one of these fates, the best that beats the incumbent. Of equals, the first. */
 export function bestOf({ plan, incumbent, rivals }: Contest, ...fates: Fate[]): Version | undefined {
   let best: Version | undefined;
   for (const version of rivals) {
     if (!fates.includes(version.fate) || !beats(version.record, incumbent, plan.objective)) continue;
-    if (!best || outscores(version.record, best.record, plan.objective)) best = version;
+    if (hasLostRunOff(version, rivals)) continue;
+    if (!best || rank(version.record, best.record, incumbent, plan.objective).isAhead) best = version;
   }
   return best;
 }
@@ -41,13 +47,23 @@ export function bestOf({ plan, incumbent, rivals }: Contest, ...fates: Fate[]): 
 function wouldWin(record: VerifierRecord, contest: Contest): boolean {
   const best = bestOf(contest, 'approved');
   const { plan, incumbent } = contest;
-  return contends(plan, record, incumbent) && (!best || outscores(record, best.record, plan.objective));
+  const ranking = best && rank(record, best.record, incumbent, plan.objective);
+  return contends(plan, record, incumbent) && (!ranking || ranking.isAhead || ranking.isClose);
+}
+
+/** The best approved version and one that is too close to it to call, if there are such. */
+export function nextRunOff(contest: Contest): { leader: Version; rival: Version } | undefined {
+  const { plan, incumbent, rivals } = contest;
+  const leader = bestOf(contest, 'approved');
+  const isOpen = (version: Version) => version !== leader && !hasLostRunOff(version, rivals);
+  const rival = leader && bestOf({ ...contest, rivals: rivals.filter(isOpen) }, 'approved');
+  return rival && rank(rival.record, leader.record, incumbent, plan.objective).isClose ? { leader, rival } : undefined;
 }
 
 const isVeto = (verdict: Verdict | undefined) => verdict !== undefined && verdict.verdict !== 'approve';
 
 /** A veto binds its tree for good. An approval does not: it was of the change from that round's incumbent. */
-function isSettled({ fate, verdict, isOfThisRound }: NonNullable<Assessment['earlier']>): boolean {
+function isBinding({ fate, verdict, isOfThisRound }: NonNullable<Assessment['earlier']>): boolean {
   return isOfThisRound || fate === 'awaiting-grade' || isVeto(verdict);
 }
 
@@ -55,7 +71,7 @@ export function decideFate(assessment: Assessment, contest: Contest): Fate {
   const { record, cutShort, earlier, needsApproval, verdict } = assessment;
   if (cutShort || !isAnswer(record)) return 'unfinished';
   const wins = wouldWin(record, contest);
-  if (earlier && (!wins || isSettled(earlier))) return 'repeat';
+  if (earlier && (!wins || isBinding(earlier))) return 'repeat';
   if (!wins) return record.status === 'failed' ? 'failed' : 'not-better';
   if (needsApproval && !verdict) return 'unfinished';
   if (isVeto(verdict)) return 'vetoed';

@@ -81,7 +81,7 @@ export async function measureAgainst(
       candidate === undefined || incumbent === undefined ? 0 : excess(candidate, incumbent, objective, settings);
     tally[over > 0 ? 'wins' : over < 0 ? 'losses' : 'ties']++;
 
-    const outcome = promising || tally.wins > 0 ? test(tally) : 'not-better';
+    const outcome = promising || tally.wins > 0 || samples.incumbent.length === 0 ? test(tally) : 'not-better';
     // The scores on record are medians, and a promotion must show a gain in them too.
     const hidden =
       outcome === 'better' && excess(median(samples.candidate), median(samples.incumbent), objective, settings) <= 0;

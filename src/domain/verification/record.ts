@@ -10,6 +10,8 @@ export type Direction = 'minimize' | 'maximize';
 export interface Objective {
   direction: Direction;
   target?: number;
+  /** Such as `ms`, where Pawl knows it. */
+  unit?: string;
   /** A lead of this much or less is a tie. */
   margin?: number;
 }

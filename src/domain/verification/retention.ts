@@ -1,3 +1,4 @@
+import { type Gain, gainOf } from './gain.js';
 import { ASSURANCES, type Assurance, lead, type Objective, type VerifierRecord } from './record.js';
 
 /** The end of a record's interval that is least favourable to it, or its score if it has none. */
@@ -27,11 +28,21 @@ export function beats(record: VerifierRecord, incumbent: VerifierRecord | undefi
   );
 }
 
-/** Whether `record` scores higher than `other`, with no claim that the difference is real. */
-export function outscores(record: VerifierRecord, other: VerifierRecord, objective?: Objective): boolean {
-  if (!objective || record.score === undefined || other.score === undefined) return false;
-  return lead(record.score, other.score, objective.direction) > 0;
+/**
+ * How `record` stands to a rival. Each is taken by its gain over the incumbent, since their own scores were measured at
+ * different times. `isClose` means that noise could explain the difference.
+ */
+export function rank(record: VerifierRecord, rival: VerifierRecord, incumbent?: VerifierRecord, objective?: Objective) {
+  if (!objective || record.score === undefined || rival.score === undefined) return { isAhead: false, isClose: false };
+  const isAhead = lead(record.score, rival.score, objective.direction) > 0;
+  if (!record.evidence.noisy && !rival.evidence.noisy) return { isAhead, isClose: false };
+  const [ours, theirs] = [record, rival].map((each) => gainOf(each, incumbent, objective));
+  if (!ours || !theirs || ours.isRelative !== theirs.isRelative) return { isAhead, isClose: true };
+  const [[ourLow, ourHigh], [theirLow, theirHigh]] = [rangeOf(ours), rangeOf(theirs)];
+  return { isAhead: ours.size > theirs.size, isClose: ourLow <= theirHigh && theirLow <= ourHigh };
 }
+
+const rangeOf = ({ size, interval }: Gain) => interval ?? ([size, size] as const);
 
 export function isAtLeast(assurance: Assurance, least: Assurance): boolean {
   return ASSURANCES.indexOf(assurance) >= ASSURANCES.indexOf(least);

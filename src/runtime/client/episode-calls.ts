@@ -36,13 +36,13 @@ export async function viewOf(client: Client, id: string, withQuery: boolean): Pr
   return { run: run?.state, status };
 }
 
-async function send(session: Session, id: string, name: SignalName, input: unknown): Promise<string> {
+async function send(session: Session, id: string, name: SignalName, input: unknown, updateId: string): Promise<string> {
   const args: [unknown] | [] = input === undefined ? [] : [input];
   if (!session.lease && !(await queryStatus(session.client, id))) {
     await session.client.workflow.getHandle(id).signal(name, ...args);
     return 'No worker answers. The signal waits for the next one.';
   }
-  const update = { args: args as [unknown], updateId: OWN_UPDATE_PREFIX + randomUUID() };
+  const update = { args: args as [unknown], updateId };
   return session.persist((client) => client.workflow.getHandle(id).executeUpdate<string, [unknown]>(name, update));
 }
 
@@ -75,9 +75,10 @@ export async function steerEpisode(
   name: SignalName,
   input?: unknown,
 ) {
+  const updateId = OWN_UPDATE_PREFIX + randomUUID();
   for (; ; await sleep(RETRY_MS)) {
     try {
-      return await send(session, id, name, input);
+      return await send(session, id, name, input, updateId);
     } catch (error) {
       const refusal = error instanceof WorkflowUpdateFailedError ? messageOf(error.cause) : undefined;
       if (refusal && (refusal !== HAS_ENDED || name !== 'extend')) throw new BadInput(refusal);

@@ -24,7 +24,7 @@ export interface ServiceOptions {
  * The one process that serves a home: its embedded server and a worker. It ends when no command holds a lease and
  * no episode is active. It is registered until its process exits, so that must follow `run`.
  */
-export class Service {
+export class HomeService {
   private readonly ending = new AbortController();
   private readonly leases = new Set<Socket>();
   private readonly named = new Set<string>();
@@ -34,12 +34,12 @@ export class Service {
   private failure: unknown;
 
   /** Undefined if another process serves this home. */
-  static async start(places: Places, options: ServiceOptions): Promise<Service | undefined> {
+  static async start(places: Places, options: ServiceOptions): Promise<HomeService | undefined> {
     const token = randomUUID();
     const { listener, port } = await listen(token, async (request, socket) => (await started)?.answer(request, socket));
     const started = new Registry(places)
       .claim({ ...identify(process.pid), port, token })
-      .then((claimed) => (claimed ? new Service(places, options) : undefined));
+      .then((claimed) => (claimed ? new HomeService(places, options) : undefined));
     listener.unref();
     return started;
   }

@@ -1,4 +1,4 @@
-import type { ModelReply } from '../../activities/agent/model.js';
+import type { StoredReply } from '../../activities/agent/model.js';
 import { admit, promptTokens, reservation } from '../../domain/budget/money.js';
 import { backoffMs } from '../../domain/control/failure-policy.js';
 import type { ToolCall, ToolResult } from '../../domain/search/calls.js';
@@ -102,7 +102,7 @@ function questionFor({ config, conversation }: Agent, plan: RolePlan, maxTokens:
 }
 
 /** Runs a reply's tool calls, or deals with its lack of them. Undefined if the conversation goes on. */
-async function takeReply({ conversation, environment }: Agent, reply: ModelReply, isSummary: boolean) {
+async function takeReply({ conversation, environment }: Agent, reply: StoredReply, isSummary: boolean) {
   const { head, usage, stop, calls, text, gist } = reply;
   Object.assign(conversation, { head, tokens: promptTokens(usage) + usage.outputTokens, results: [], notes: [] });
   conversation.steps++;

@@ -23,7 +23,15 @@ import { WORKFLOW_TASK_TIMEOUT } from '../../domain/control/temporal.js';
 import { historyIsLong, isBadInput } from '../shared/activities.js';
 import { requireCurrentRun, VERSION } from '../shared/worker-calls.js';
 import { EpisodeContext } from './episode-context.js';
-import { applyAmendments, archiveRound, awaitSignal, restIfIdle, runFinalCheck, runRound } from './rounds.js';
+import {
+  applyAmendments,
+  archiveRound,
+  awaitSignal,
+  measureResult,
+  restIfIdle,
+  runFinalCheck,
+  runRound,
+} from './rounds.js';
 import { listen } from './signals.js';
 import { restoreEpisode, startEpisode } from './start.js';
 
@@ -56,8 +64,13 @@ async function run(context: EpisodeContext, input: unknown, early: SentSignal[])
   runner.failsOnBadInput = false;
 
   if (episode.ending) {
-    // It had ended, and was restored to archive and deliver what it could not then.
-    if (hasStarted(episode)) await settle(context, episode);
+    // It had ended, and was restored to finish what it could not then. As after `stop`, each step gets one try.
+    episode.stopped = true;
+    context.refresh();
+    if (hasStarted(episode)) await catchUp(context, episode);
+    // A large push may take longer than a stopped episode waits.
+    episode.stopped = false;
+    context.refresh();
     await context.delivery.flush();
     return episode.ending;
   }
@@ -69,16 +82,17 @@ async function runRounds(context: EpisodeContext, episode: StartedEpisode): Prom
   const { delivery, runner } = context;
   for (let isRested = false; ; ) {
     delivery.start();
-    const isSettled = await settle(context, episode);
+    const isCaughtUp = await catchUp(context, episode);
     context.refresh();
     if (historyIsLong() && !episode.stopped) await continueAsNew(context);
 
     const next = whatNext(episode, Date.now());
     if (next.do === 'end') {
+      await measureResult(context, episode);
       await runFinalCheck(context, episode);
       await delivery.flush();
       const last = whatNext(episode, Date.now());
-      if (last.do === 'end' && (episode.amendments.length === 0 || !isSettled)) return last.reason;
+      if (last.do === 'end' && (episode.amendments.length === 0 || !isCaughtUp)) return last.reason;
     } else if (next.do === 'await-grades' || episode.paused) {
       await awaitSignal(context, episode);
     } else if (!isRested && !next.grace) {
@@ -96,7 +110,7 @@ async function runRounds(context: EpisodeContext, episode: StartedEpisode): Prom
 }
 
 /** Brings the state up to date with all that has happened. False if `stop` came and some of that still failed. */
-async function settle(context: EpisodeContext, episode: StartedEpisode): Promise<boolean> {
+async function catchUp(context: EpisodeContext, episode: StartedEpisode): Promise<boolean> {
   while (episode.interrupted) {
     const isLastTry = episode.stopped;
     await runRound(context, episode);

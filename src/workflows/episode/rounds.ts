@@ -1,4 +1,5 @@
 /** The steps of the loop in `episode.ts`. */
+
 import { ApplicationFailure, condition } from '@temporalio/workflow';
 import { addSpend } from '../../domain/budget/money.js';
 import { roundWorkflowId } from '../../domain/common/ids.js';
@@ -8,6 +9,7 @@ import { STOP } from '../../domain/control/failure-policy.js';
 import { isInGraceRound, limitsOf, restMs } from '../../domain/control/policy.js';
 import { interruptedRound, lostSpend } from '../../domain/control/progress.js';
 import { describeStatus } from '../../domain/memory/describe.js';
+import { pairedGain } from '../../domain/verification/gain.js';
 import { round } from '../round/round.js';
 import { activities } from '../shared/activities.js';
 import type { EpisodeContext } from './episode-context.js';
@@ -22,7 +24,7 @@ export async function runRound(context: EpisodeContext, episode: StartedEpisode)
   const roundsLeft = rounds === null ? null : rounds - before;
   context.isRoundOpen = true;
   context.refresh();
-  const { spend, finished, interrupted, modelRefusal, brokeAtUsd } = await context.runner.child(round, {
+  const { spend, finished, interrupted, modelRefusal, exhaustedCapUsd } = await context.runner.child(round, {
     workflowId: roundWorkflowId(episode.id, before + 1),
     summary: `round ${before + 1}${grace ? ' (grace)' : ''}${open ? ', opened again' : ''}`,
     input: {
@@ -38,7 +40,7 @@ export async function runRound(context: EpisodeContext, episode: StartedEpisode)
   });
   context.isRoundOpen = false;
 
-  Object.assign(episode, { spend: addSpend(episode.spend, spend), finished, interrupted, brokeAtUsd });
+  Object.assign(episode, { spend: addSpend(episode.spend, spend), finished, interrupted, exhaustedCapUsd });
   episode.inbox = episode.inbox.slice(finished?.messages.length ?? 0);
   if (!interrupted) {
     episode.idleRounds = finished?.versions.some(({ repeats }) => !repeats) ? 0 : episode.idleRounds + 1;
@@ -106,7 +108,26 @@ export async function runFinalCheck(context: EpisodeContext, episode: StartedEpi
   const checked =
     tree === baseline.tree
       ? { record: baseline, finished: true }
-      : await verifyAside(context, 'result-final-check', input);
+      : await verifyAside(context, ['result-final-check', 'the final check of the result'], input);
   episode.finalCheck = { baseline, result: checked.finished ? checked.record : undefined };
   if (!checked.finished) notice(episode, 'The final check was cut short, so the result has not been checked by it.');
+}
+
+/** The gains of a noisy score's promotions do not add up, and some may be luck. So the result is run beside the baseline. */
+export async function measureResult(context: EpisodeContext, episode: StartedEpisode): Promise<void> {
+  const { config, state, closing } = episode;
+  const { baseline, incumbent } = state;
+  const { verifier: plan } = config;
+  if (!plan.objective || !state.noisy || !incumbent?.candidate || baseline.status !== 'passed') return;
+  const { record } = incumbent;
+  if (closing?.tree === record.tree || episode.stopped) return;
+  const beside = { record, other: baseline.tree };
+  // Each side is held to the baseline alone, which need not pass all that the result does.
+  const input = { config, plan, tree: record.tree, purpose: 'closing' as const, beside, baseline };
+  const { runs, finished } = await verifyAside(
+    context,
+    ['result-beside-baseline', 'the result beside the baseline'],
+    input,
+  );
+  if (finished && runs?.before.length) episode.closing = { tree: record.tree, gain: pairedGain(runs, plan.objective) };
 }

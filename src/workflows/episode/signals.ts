@@ -30,7 +30,7 @@ export function takeSignal(context: EpisodeContext, signal: SentSignal): void {
 }
 
 function read({ episode, runner }: EpisodeContext, signal: SentSignal) {
-  const sender = currentUpdateInfo()?.id.startsWith(OWN_UPDATE_PREFIX) ? 'pawl' : 'temporal';
+  const sender = signal.updateId?.startsWith(OWN_UPDATE_PREFIX) ? 'pawl' : 'temporal';
   return readSignal(episode, signal, { now: Date.now(), sender, ungraded: runner.ungraded });
 }
 
@@ -48,12 +48,15 @@ export function listen(context: EpisodeContext, cancelRequested: Promise<never>)
     if (!context.isLoaded) early.push({ name, input });
     context.refresh();
   };
+  // First, so that the signals which came before this are taken in the order in which they were sent.
+  setDefaultSignalHandler(onSignal);
   for (const [name, { description }] of Object.entries(SIGNALS)) {
-    const validator = (input: unknown) => void (context.isLoaded && acceptSignal(context, { name, input }));
+    const update = (input: unknown) => ({ name, input, updateId: currentUpdateInfo()?.id });
+    const validator = (input: unknown) => void (context.isLoaded && acceptSignal(context, update(input)));
     const onUpdate = async (input: unknown) => {
       if (!context.isLoaded && name === 'stop') onSignal(name, input);
       if (!context.isLoaded) await condition(() => context.isLoaded);
-      const answer = acceptSignal(context, { name, input }).follow();
+      const answer = acceptSignal(context, update(input)).follow();
       context.refresh();
       return answer;
     };
@@ -61,7 +64,6 @@ export function listen(context: EpisodeContext, cancelRequested: Promise<never>)
     setHandler(defineSignal<[unknown]>(name), (input) => onSignal(name, input), { description });
     setHandler(defineUpdate<string, [unknown]>(name), onUpdate, { description, validator, unfinishedPolicy });
   }
-  setDefaultSignalHandler(onSignal);
   cancelRequested.catch(() => onSignal('stop', undefined));
   return early;
 }

@@ -17,16 +17,15 @@ const badInput = (message: string) => ApplicationFailure.nonRetryable(message, '
 /** Verifies a tree outside any round, and charges the episode for its graders. The episode needs it, so a lost one runs again. */
 export async function verifyAside(
   context: EpisodeContext,
-  name: string,
-  input: Pick<VerifyInput, 'config' | 'plan' | 'tree' | 'purpose' | 'baseline'>,
+  [name, summary]: [string, string],
+  input: Pick<VerifyInput, 'config' | 'plan' | 'tree' | 'purpose' | 'baseline' | 'beside'>,
 ): Promise<VerifyResult> {
   const { episode, runner } = context;
   const round = episode.state?.round ?? 0;
-  const what = input.plan.name === 'finalCheck' ? `the final check of the ${input.purpose}` : 'verify the baseline';
   for (;;) {
     const result = await runVerify(runner, {
       workflowId: childWorkflowId(roundWorkflowId(episode.id, round), `verify-${name}`),
-      summary: `round ${round}: ${what}`,
+      summary: `round ${round}: ${summary}`,
       input: { ...input, usd: capUsd(episode) - episode.spend.usd },
       patienceMs: STOP.childMs,
     });
@@ -56,13 +55,22 @@ export async function startEpisode(context: EpisodeContext): Promise<void> {
 
 async function verifyBaseline(context: EpisodeContext, config: ConfigSummary): Promise<void> {
   const { episode, runner } = context;
-  const onBase = (name: string, plan: VerifierPlan) =>
+  const onBase = (name: [string, string], plan: VerifierPlan) =>
     verifyAside(context, name, { config, plan, tree: config.base.tree, purpose: 'baseline' });
-  const baseline = await onBase('baseline', config.verifier);
-  const finalCheck = config.finalCheck && (await onBase('baseline-final-check', config.finalCheck));
+  const baseline = await onBase(['baseline', 'verify the baseline'], config.verifier);
+  const finalCheck =
+    config.finalCheck && (await onBase(['baseline-final-check', 'the final check of the baseline'], config.finalCheck));
   if (episode.stopped) return;
   episode.baseline = baseline.record;
   if (!baseline.finished) throw badInput('The budget cannot pay for grading the baseline. Raise `budget.usd`.');
+  const ungraded = config.verifier.stages.some(
+    ({ panel }, index) => panel && baseline.record.stages[index]?.status === 'unscored',
+  );
+  // With no score to beat, any candidate that passes would win.
+  if (ungraded)
+    throw badInput(
+      `The baseline could not be graded. ${baseline.record.evidence.summary} Try another model for the graders.`,
+    );
   episode.finalCheck = finalCheck && { baseline: finalCheck.record };
 
   const records = { baseline: baseline.record, finalCheck: finalCheck?.record, agents: baseline.graders };
@@ -80,8 +88,6 @@ export async function restoreEpisode(context: EpisodeContext, input: Continuatio
   const restored = await runner.essential(() => activities('go on from the store').restore(request));
   if (!restored) throw ApplicationFailure.nonRetryable('It was stopped before it could read the store.');
   Object.assign(episode, restored.episode);
-  // It is restored to finish its delivery, which only a new `stop` cuts short.
-  if (episode.ending) episode.stopped = false;
 
   for (const signal of restored.missed) {
     if (signal.name === 'extend' && episode.ending && hasStarted(episode)) reopen(episode);

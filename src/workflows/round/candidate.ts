@@ -4,7 +4,13 @@ import { oneLine } from '../../domain/common/text.js';
 import { TRIES } from '../../domain/control/failure-policy.js';
 import type { Version } from '../../domain/memory/archive.js';
 import type { Dispatch } from '../../domain/search/calls.js';
-import { addBuild, addDispatch, type Draft, type OpenRound, versionName } from '../../domain/search/open-round.js';
+import {
+  addBuild,
+  addDispatch,
+  type OpenRound,
+  type UnjudgedVersion,
+  versionName,
+} from '../../domain/search/open-round.js';
 import type { Passage } from '../../domain/search/passage.js';
 import { bindsTree, decideFate, needsReview } from '../../domain/verification/fate.js';
 import type { VerifierRecord } from '../../domain/verification/record.js';
@@ -76,7 +82,7 @@ async function runBuilder(round: RoundContext, { dispatch, opening, parent, usd 
 /** Rivals that built the same tree are judged in turn, so that the second gets the first one's record and verdict. */
 function inTurn<T extends { version: Version }>(
   { judgements, open }: RoundContext,
-  { tree }: Draft,
+  { tree }: UnjudgedVersion,
   judge: (sameTree: Version | undefined) => Promise<T>,
 ): Promise<T> {
   const before = judgements.get(tree) ?? open.versions.findLast((version) => version.tree === tree);
@@ -89,12 +95,16 @@ function inTurn<T extends { version: Version }>(
 }
 
 /** Whatever the spec says, work that the user rejected does not come back unseen. */
-export function needsApproval({ input }: RoundContext, { builtOnRejected }: Draft): boolean {
+export function needsApproval({ input }: RoundContext, { builtOnRejected }: UnjudgedVersion): boolean {
   return input.config.review || builtOnRejected !== undefined;
 }
 
 /** Asks fresh reviewers until one gives a verdict. Gives all who were asked, so that one is the last. */
-export async function runReview(round: RoundContext, draft: Draft, record: VerifierRecord): Promise<AgentResult[]> {
+export async function runReview(
+  round: RoundContext,
+  draft: UnjudgedVersion,
+  record: VerifierRecord,
+): Promise<AgentResult[]> {
   const { runner, open } = round;
   const { name } = parseReference(draft.id);
   const brief = { ...round.memory, record, rejected: draft.builtOnRejected };

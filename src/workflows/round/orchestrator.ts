@@ -108,7 +108,7 @@ export class OrchestratorEnvironment implements Environment {
     const { runner, open, input, freeUsd } = this.round;
     const wanted = jobs.map(({ role, opening }) => ({ role, openingBytes: bytesOf([opening]) }));
     const count = affordableCount(searchUsd(input.config, freeUsd), wanted);
-    if (jobs.length > 0) open.brokeAtUsd = count === 0 ? runner.control.usd : undefined;
+    if (jobs.length > 0) open.exhaustedCapUsd = count === 0 ? runner.control.usd : undefined;
     const mistake = `Too few dollars are left for ${count === 0 ? 'any agent. Call end_round' : 'this many agents'}.`;
     for (const { call } of jobs.slice(count)) answers.set(call, refused(call, mistake));
     return jobs.slice(0, count);

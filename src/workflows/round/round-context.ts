@@ -1,12 +1,13 @@
 import { agentCapUsd } from '../../domain/budget/allocation.js';
 import { addSpend, NO_SPEND, type Spend } from '../../domain/budget/money.js';
 import type { TreeHash } from '../../domain/common/hashes.js';
-import { childWorkflowId, parseWorkflowId, roundWorkflowId } from '../../domain/common/ids.js';
+import { childWorkflowId, parseReference, parseWorkflowId, roundWorkflowId } from '../../domain/common/ids.js';
 import type { AgentEntry, Version } from '../../domain/memory/archive.js';
 import { appendCapped, CAPS } from '../../domain/memory/state.js';
 import type { Conversation } from '../../domain/search/conversation.js';
 import { type OpenRound, unarchivedOf } from '../../domain/search/open-round.js';
 import type { Contest } from '../../domain/verification/fate.js';
+import type { PairedRuns } from '../../domain/verification/gain.js';
 import { type AgentInput, type AgentResult, runAgent } from '../agent/agent.js';
 import type { ChildRunner } from '../shared/child.js';
 import { runVerify, type VerifyResult } from '../verify/verify.js';
@@ -83,7 +84,7 @@ export class RoundContext {
     const result = await runAgent(this.runner, { workflowId: this.idOf(name), summary, input });
     const { entry, ending, host } = result;
     if (ending.kind === 'rejected') this.open.modelRefusal = `The ${task.role} cannot be called. ${ending.reason}`;
-    this.settle(usd, entry.spend, [entry], host ? [host] : []);
+    this.account(usd, entry.spend, [entry], host ? [host] : []);
     return result;
   }
 
@@ -105,8 +106,31 @@ export class RoundContext {
     this.lentUsd += usd;
     const child = { workflowId: this.idOf(`verify-${name}`), summary: `verify ${name}`, input };
     const result = await runVerify(this.runner, child);
-    this.settle(usd, result.spend, result.graders, result.hosts);
+    this.account(usd, result.spend, result.graders, result.hosts);
     return result;
+  }
+
+  /** Runs two versions side by side, with the leader as `before`. Undefined if that was cut short. */
+  async runOff(leader: Version, rival: Version): Promise<PairedRuns | undefined> {
+    const { config, state } = this.input;
+    const { plan, incumbent } = this.contest;
+    const names = [rival, leader].map(({ id }) => parseReference(id).name);
+    const beside = { record: rival.record, other: leader.tree };
+    const { runs, finished } = await runVerify(this.runner, {
+      workflowId: this.idOf(`run-off-${names.join('-')}`),
+      summary: `run-off: ${names.join(' against ')}`,
+      input: {
+        config,
+        plan,
+        tree: rival.tree,
+        purpose: 'run-off',
+        beside,
+        baseline: state.baseline,
+        incumbent,
+        usd: 0,
+      },
+    });
+    return finished ? runs : undefined;
   }
 
   /** Keeps what agents learned. Give them in the order of dispatch, so that the state does not depend on who was quicker. */
@@ -118,7 +142,7 @@ export class RoundContext {
     }
   }
 
-  private settle(lentUsd: number, spend: Spend, entries: AgentEntry[], hosts: string[]): void {
+  private account(lentUsd: number, spend: Spend, entries: AgentEntry[], hosts: string[]): void {
     const { open } = this;
     this.lentUsd -= lentUsd;
     open.spend = addSpend(open.spend, spend);

@@ -47,7 +47,7 @@ export interface RoundResult {
   /** Why the model API would not take the request of the orchestrator, which is fatal, or of another agent. */
   modelRefusal?: { text: string; isFatal: boolean };
   /** The episode's cap, if the round could not afford to go on under it. */
-  brokeAtUsd?: number;
+  exhaustedCapUsd?: number;
 }
 
 export function round(input: RoundInput): Promise<RoundResult> {
@@ -129,7 +129,7 @@ function resultOf(round: RoundContext, versions: Version[], ending: AgentEnding 
   const result = {
     spend,
     modelRefusal: text === undefined ? undefined : { text, isFatal: !hasHappened },
-    brokeAtUsd: ending?.kind === 'out-of-dollars' ? runner.control.usd : open.brokeAtUsd,
+    exhaustedCapUsd: ending?.kind === 'out-of-dollars' ? runner.control.usd : open.exhaustedCapUsd,
   };
   if (!hasHappened) return result;
 

@@ -1,5 +1,6 @@
 import type { Version } from '../../domain/memory/archive.js';
-import { bestOf, decideFate, promoteBest } from '../../domain/verification/fate.js';
+import { bestOf, decideFate, nextRunOff, promoteBest } from '../../domain/verification/fate.js';
+import { netWins } from '../../domain/verification/side-by-side.js';
 import { needsApproval, runReview } from './candidate.js';
 import type { RoundContext } from './round-context.js';
 
@@ -26,8 +27,22 @@ export async function renewApprovals(round: RoundContext): Promise<Version[]> {
   }
 }
 
-/** The round's versions with their last fates. After a rejection none wins, since all stand on what was rejected. */
+/**
+ * The round's versions with their last fates. Rivals that are too close to call get a run-off.
+ * After a rejection none wins, since all stand on what was rejected.
+ */
 export async function select(round: RoundContext): Promise<Version[]> {
   await renewApprovals(round);
+  for (
+    let close = nextRunOff(round.contest);
+    close && !round.runner.isStopped('halted');
+    close = nextRunOff(round.contest)
+  ) {
+    const runs = await round.runOff(close.leader, close.rival);
+    const isUpset = runs !== undefined && netWins(runs, round.contest.plan) > 0;
+    const [winner, loser] = isUpset ? [close.rival, close.leader] : [close.leader, close.rival];
+    loser.lostRunOffTo = winner.id;
+    await renewApprovals(round);
+  }
   return round.runner.control.discard ? round.open.versions : promoteBest(round.contest);
 }

@@ -49,9 +49,10 @@ export interface Child<Input, Result> {
 export class Runner {
   /** Before the baseline, bad input fails the episode. After it, such as on a worker that lacks a variable, it can be mended. */
   failsOnBadInput = false;
-  private readonly open = new Map<string, { run?: WorkflowRun; report?: Report }>();
+  private readonly openChildren = new Map<string, { run?: WorkflowRun; report?: Report }>();
   private ownWait?: Wait;
   private lockWait?: Wait;
+  private activitiesInFlight = 0;
 
   constructor(
     public control: Control,
@@ -61,26 +62,31 @@ export class Runner {
   ) {}
 
   get children(): WorkflowRun[] {
-    return [...this.open.values()].flatMap(({ run }) => run ?? []);
+    return [...this.openChildren.values()].flatMap(({ run }) => run ?? []);
   }
 
   /** What it or a workflow below it waits for. */
   get wait(): Wait | undefined {
-    return chiefWait([this.ownWait, this.lockWait, ...[...this.open.values()].map(({ report }) => report?.wait)]);
+    return chiefWait([
+      this.ownWait,
+      this.lockWait,
+      ...[...this.openChildren.values()].map(({ report }) => report?.wait),
+    ]);
   }
 
   get ungraded(): string[] {
-    return [...this.open.values()].flatMap(({ report }) => report?.ungraded ?? []);
+    return [...this.openChildren.values()].flatMap(({ report }) => report?.ungraded ?? []);
   }
 
   /** Takes a signal from one of its children or activities. False if it is no such signal. */
   hear(name: string, input: unknown): boolean {
     const report = name === 'report' && INTERNAL_SIGNALS.report.safeParse(input).data;
     const blocked = name === 'blocked' && INTERNAL_SIGNALS.blocked.safeParse(input).data;
-    if (report) Object.assign(this.open.get(report.from) ?? {}, { report });
+    if (report) Object.assign(this.openChildren.get(report.from) ?? {}, { report });
     else if (blocked) {
       const reason = `It waits for the host's lock, which ${blocked.holder} holds.`;
-      this.lockWait = blocked.holder === null ? undefined : { reason, stopsClock: true };
+      this.lockWait =
+        blocked.holder === null || this.activitiesInFlight === 0 ? undefined : { reason, stopsClock: true };
     } else return false;
     this.onChange();
     return true;
@@ -131,10 +137,10 @@ export class Runner {
     child: Child<Input, Result>,
   ): Promise<Result> {
     const { workflowId, patienceMs } = child;
-    this.open.set(workflowId, {});
+    this.openChildren.set(workflowId, {});
     const handle = await this.start(workflow.name, child);
     const run = handle && { workflowId, runId: handle.firstExecutionRunId };
-    this.open.set(workflowId, { run });
+    this.openChildren.set(workflowId, { run });
     this.onChange();
     let failure: unknown;
     const returned = handle?.result().catch((error) => {
@@ -143,7 +149,9 @@ export class Runner {
     const result = returned && (await (patienceMs ? this.within(returned, 'halted', patienceMs) : returned));
     const recover = () => activities(`what ${workflowId} had done`).recover(run as WorkflowRun);
     const lost = result || !run || failure ? [] : await this.essential(recover);
-    this.open.delete(workflowId);
+    // One that could not be recovered stays on the list, so that a later run looks for it.
+    if (lost) this.openChildren.delete(workflowId);
+    else this.openChildren.set(workflowId, { run });
     if (failure) throw failure;
     return (result as Result | undefined) ?? child.ifLost(lost ?? []);
   }
@@ -154,7 +162,7 @@ export class Runner {
     let sent = this.control;
     const handed = (known: number) => ({ ...sent, messages: withoutMessages ? [] : sent.messages.slice(known) });
     const forward = async (handle: ChildWorkflowHandle<() => Promise<unknown>>) => {
-      const isOpen = () => this.open.get(workflowId)?.run?.runId === handle.firstExecutionRunId;
+      const isOpen = () => this.openChildren.get(workflowId)?.run?.runId === handle.firstExecutionRunId;
       await condition(isOpen);
       for (;;) {
         await condition(() => !isOpen() || this.control !== sent);
@@ -198,12 +206,14 @@ export class Runner {
       worker.cancelling();
     };
     this.onChange();
+    this.activitiesInFlight++;
     try {
       return await this.within(scope.run(call), at, STOP.activityMs, onStop === 'cancel' ? cancel : undefined);
     } finally {
       // Nothing runs in it any more, unless the wait was given up.
       scope.cancel();
       this.lockWait = undefined;
+      this.activitiesInFlight--;
     }
   }
 

@@ -51,6 +51,7 @@ export class StageRunner {
 
   private whyAgain(index: number, tree: TreeHash): string {
     const { purpose, known } = this.input;
+    if (this.input.beside) return ' (side by side)';
     if (tree !== this.input.tree) return ' (the incumbent, to compare)';
     if (!this.stagesRun.has(index) && !known) return '';
     return purpose === 'baseline'

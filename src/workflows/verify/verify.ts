@@ -4,7 +4,10 @@ import { lostSpend } from '../../domain/control/progress.js';
 import type { AgentEntry, Version } from '../../domain/memory/archive.js';
 import type { ConfigSummary, VerifierPlan } from '../../domain/spec/config-summary.js';
 import { confirm, contends, probe } from '../../domain/verification/confirmation.js';
+import type { PairedRuns } from '../../domain/verification/gain.js';
 import type { VerifierRecord } from '../../domain/verification/record.js';
+import { repeatChecks } from '../../domain/verification/repeat-checks.js';
+import { closingRuns, runOff } from '../../domain/verification/side-by-side.js';
 import { cutShortRecord, ifGraded, refusedRecord, runStages, scoringStage } from '../../domain/verification/stages.js';
 import { activities } from '../shared/activities.js';
 import { asChild } from '../shared/child.js';
@@ -16,7 +19,9 @@ export interface VerifyInput extends ChildInput {
   plan: VerifierPlan;
   tree: TreeHash;
   /** A `baseline` is the base commit, a `candidate` may replace the incumbent, and a `result` is only measured. */
-  purpose: 'baseline' | 'candidate' | 'result';
+  purpose: 'baseline' | 'candidate' | 'result' | 'run-off' | 'closing';
+  /** For a `run-off` or the `closing` measurement: the record of `tree`, and the tree to run it beside. */
+  beside?: { record: VerifierRecord; other: TreeHash };
   baseline?: VerifierRecord;
   incumbent?: VerifierRecord;
   /** A version of the open round with the same tree. */
@@ -29,6 +34,8 @@ export interface VerifyResult {
   record: VerifierRecord;
   /** The earlier version whose record this is. */
   known?: Pick<Version, 'id' | 'verdict' | 'fate' | 'builtOnRejected'>;
+  /** Of a `run-off` or the `closing` measurement, with `tree` as `after`. */
+  runs?: PairedRuns;
   /** False if it was stopped or ran out of dollars: the record then says nothing about the tree. */
   finished: boolean;
   outOfDollars?: boolean;
@@ -72,11 +79,20 @@ async function verifyCandidate(runner: Runner, input: VerifyInput, stages: Stage
     // Timings are compared within one host, so a comparison that loses its host starts again.
     const { hostsLost } = stages;
     const record = await confirm(plan, first, incumbent, stages.run);
-    if (hostsLost === stages.hostsLost) return { record, known };
+    if (hostsLost !== stages.hostsLost) continue;
+    const other = contends(plan, record, incumbent) && (incumbent ?? input.baseline);
+    return { record: other ? await repeatChecks(plan, record, other, stages.run) : record, known };
   }
 }
 
-async function measure({ plan, tree }: VerifyInput, stages: StageRunner) {
+async function measure({ plan, tree, purpose, beside }: VerifyInput, stages: StageRunner) {
+  if (beside) {
+    const trees = { before: beside.other, after: tree };
+    return {
+      record: beside.record,
+      runs: await (purpose === 'run-off' ? runOff : closingRuns)(plan, trees, stages.run),
+    };
+  }
   const record = await runStages(plan, tree, stages.run);
   if (plan.name === 'finalCheck') return { record };
   // The base commit is the user's own work. It needs no person's grade to set the score that others must beat.

@@ -89,6 +89,16 @@ describe('in mid-round', () => {
       const wrong = NAMES.flatMap((name) => WRONG.map((args) => [name, args]));
       const harmless = wrong.filter(([name, args]) => handle !== episode.handle || !isFollowed(name, args));
       await Promise.all(harmless.map(([name, args]) => handle.signal(name, ...args)));
+      for (const signalName of ['intervene', 'report']) {
+        const input = { payloads: [{ metadata: { encoding: Buffer.from('json/plain') }, data: Buffer.from('{oops') }] };
+        const workflowExecution = { workflowId: handle.workflowId };
+        await pawl.client.workflowService.signalWorkflowExecution({
+          namespace: 'default',
+          workflowExecution,
+          signalName,
+          input,
+        });
+      }
       await handle.signal('control');
       const target = handle === episode.handle ? '' : ` to ${handle.workflowId}`;
       await episode.until(({ notices }) => notices.at(-1)?.text.startsWith(`The signal control${target} was ignored.`));

@@ -52,6 +52,9 @@ test('stop ends an episode that cannot archive its round, and extend goes on wit
   await episode.handle.signal('stop');
   expect(await episode.ended()).toMatchObject({ stopReason: 'stopped', rounds: 0, unarchived: true });
 
+  await episode.restore();
+  expect(await episode.ended()).toMatchObject({ rounds: 0, unarchived: true });
+
   rmSync(obstacle, { recursive: true });
   await episode.extend({ rounds: 1 });
   const final = await episode.ended();

@@ -11,7 +11,7 @@ import { integer, jsonOption } from '../../shared/options.js';
 import { turnLines } from '../../view/conversation.js';
 import { print, printJson, styled, table } from '../../view/terminal.js';
 
-type Agent = Pick<AgentEntry, 'id' | 'transcript' | 'gist' | 'steps'> & Partial<AgentEntry>;
+type LoggedAgent = Pick<AgentEntry, 'id' | 'transcript' | 'gist' | 'steps'> & Partial<AgentEntry>;
 
 export function define(command: Command): void {
   command
@@ -22,7 +22,7 @@ export function define(command: Command): void {
     .action(showLog);
 }
 
-async function agentsOf(episodes: Episodes, status: Status, round: number): Promise<Agent[]> {
+async function agentsOf(episodes: Episodes, status: Status, round: number): Promise<LoggedAgent[]> {
   if (round !== status.current?.round) return (await episodes.round(status, round)).agents;
   return status.current.agents.map(({ name, step, doing, transcript }) => ({
     id: reference(round, name),
@@ -38,7 +38,7 @@ async function showLog(id: string, name: string | undefined, options: { round?: 
   const only = parseReference(name ?? '').round ?? options.round;
   const last = status.current?.round ?? status.rounds;
   const rounds = only === undefined ? Array.from({ length: last }, (_, index) => index + 1) : [only];
-  const agents: Agent[] = [];
+  const agents: LoggedAgent[] = [];
   for (const round of rounds) agents.push(...(await agentsOf(episodes, status, round)));
 
   if (name === undefined) {

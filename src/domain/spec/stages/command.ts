@@ -57,9 +57,12 @@ export const command = defineKind(
   }),
   (stage) => ({
     label: stage.run,
-    judge: 'code',
     assurance: 'executable',
-    objective: stage.direction && { direction: stage.direction, target: stage.target },
+    objective: stage.direction && {
+      direction: stage.direction,
+      target: stage.target,
+      unit: stage.unit ?? (countGroups(stage.metric ?? '') === 2 ? 'ms' : undefined),
+    },
     judgeCommands: [stage.run],
     workCommands: stage.produce ? [stage.produce] : [],
     workPaths: stage.outputs,

@@ -54,7 +54,6 @@ export const findings = defineKind(
         stage[field] ? `${field === 'run' ? 'tests' : field} \`${oneLine(String(stage[field]), 120)}\`` : [],
       )
       .join(', '),
-    judge: 'code',
     assurance: 'executable',
     objective: { direction: 'maximize', target: stage.target },
     noisy: false,

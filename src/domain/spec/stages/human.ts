@@ -10,10 +10,10 @@ export const human = defineKind(
   }),
   (stage) => ({
     label: 'a person',
-    judge: 'person',
     question: { text: stage.ask },
     assurance: 'human',
     objective: stage.direction && { direction: stage.direction, target: stage.target },
     noisy: false,
   }),
+  'person',
 );

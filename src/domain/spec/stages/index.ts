@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { command } from './command.js';
 import { findings } from './findings.js';
 import { human } from './human.js';
-import type { StageTraits } from './kind.js';
+import type { StageKind, StageTraits } from './kind.js';
 import { lean } from './lean.js';
 import { refute } from './refute.js';
 import { review } from './review.js';
@@ -30,7 +30,13 @@ export type StageOf<Kind extends Stage['kind']> = Extract<Stage, { kind: Kind }>
 export type CodeStage = Extract<Stage, { timeout: string }>;
 
 export function traitsOf(stage: Stage): StageTraits {
-  return (kinds[stage.kind].traits as (stage: Stage) => StageTraits)(stage);
+  const { traits, judge } = kinds[stage.kind] as StageKind<z.ZodType<Stage>>;
+  return { ...traits(stage), judge };
+}
+
+/** For a stage that has not been parsed yet. One that names no kind is a command. */
+export function judgeOf(kind: unknown): StageTraits['judge'] {
+  return Object.entries(kinds).find(([name]) => name === kind)?.[1].judge ?? 'code';
 }
 
 export function isCodeStage(stage: Stage): stage is CodeStage {

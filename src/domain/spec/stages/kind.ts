@@ -22,7 +22,7 @@ export interface StageTraits {
   question?: { text: string; artifacts?: string[] };
   assurance: Assurance;
   objective?: Objective;
-  /** Whether the score varies between runs. Left out, Pawl finds out by measuring. */
+  /** Whether its result varies between runs. Left out, Pawl finds out by running it again. */
   noisy?: boolean;
   /** Commands that judge. The scripts that they name are protected. */
   judgeCommands?: string[];
@@ -36,14 +36,16 @@ export interface StageTraits {
 
 export interface StageKind<Schema extends z.ZodType> {
   schema: Schema;
-  traits(stage: z.output<Schema>): StageTraits;
+  judge: StageTraits['judge'];
+  traits(stage: z.output<Schema>): Omit<StageTraits, 'judge'>;
 }
 
 export function defineKind<Schema extends z.ZodType>(
   schema: Schema,
-  traits: (stage: z.output<Schema>) => StageTraits,
+  traits: StageKind<Schema>['traits'],
+  judge: StageTraits['judge'] = 'code',
 ): StageKind<Schema> {
-  return { schema, traits };
+  return { schema, traits, judge };
 }
 
 export const shellCommand = z.string().trim().min(1).max(20_000);

@@ -18,8 +18,8 @@ export const lean = defineKind(
     brief:
       `prove ${stage.theorems?.join(', ') ?? 'every theorem'} in ${stage.file} as it is stated now, ` +
       'without sorry, new axioms or native_decide',
-    judge: 'code',
     assurance: 'certificate',
+    noisy: false,
     workPaths: [stage.file],
   }),
 );

@@ -13,9 +13,9 @@ export const refute = defineKind(
   (stage) => ({
     label: `refute ${stage.claims}`,
     brief: `seeks counterexamples to the claims that the proof states in ${stage.claims}`,
-    judge: 'code',
     // The author picks the claims and a search can miss, so passing is never enough to accept a proof.
     assurance: 'self',
+    noisy: false,
     workPaths: [stage.claims],
   }),
 );

@@ -16,11 +16,11 @@ export const review = defineKind(
   (stage) => ({
     label: `review by ${plural(stage.graders, 'grader')}`,
     brief: `${plural(stage.graders, 'independent grade')} from 0 to ${stage.scale}, by a rubric; ${stage.allOrNothing ? 'anything short of full marks from all fails' : 'the median counts'}`,
-    judge: 'graders',
     panel: { graders: stage.graders, scale: stage.scale, allOrNothing: stage.allOrNothing },
     question: { text: stage.rubric, artifacts: stage.artifacts },
     assurance: 'review',
     objective: { direction: 'maximize', target: stage.target ?? stage.scale, margin: stage.margin ?? stage.scale / 10 },
     noisy: false,
   }),
+  'graders',
 );

@@ -59,7 +59,6 @@ export const tables = defineKind(
       ),
       ...new Set(Object.values(stage.spider2?.instances ?? {})),
     ].join(', ')}`,
-    judge: 'code',
     assurance: 'executable',
     objective: { direction: 'maximize', target: stage.target },
     noisy: false,

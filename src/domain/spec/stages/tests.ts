@@ -16,7 +16,6 @@ export const tests = defineKind(
   }),
   (stage) => ({
     label: stage.run,
-    judge: 'code',
     assurance: 'executable',
     objective: { direction: 'maximize', target: stage.target ?? 1 },
     noisy: false,

@@ -16,9 +16,8 @@ export const timing = defineKind(
   (stage) => ({
     label: `time of ${stage.run}`,
     brief: `\`${oneLine(stage.run, 200)}\`; the score is its time in milliseconds`,
-    judge: 'code',
     assurance: 'executable',
-    objective: { direction: 'minimize', target: stage.target },
+    objective: { direction: 'minimize', target: stage.target, unit: 'ms' },
     noisy: true,
     workCommands: stage.produce ? [stage.produce, stage.run] : [stage.run],
   }),

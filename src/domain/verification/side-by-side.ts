@@ -1,0 +1,53 @@
+/** Measurements that promote nothing: the run-off between two rivals, and the result beside the baseline. */
+import type { TreeHash } from '../common/hashes.js';
+import { seededRandom } from '../common/random.js';
+import type { VerifierPlan } from '../spec/config-summary.js';
+import type { PairedRuns } from './gain.js';
+import { lead } from './record.js';
+import { leastPairs } from './sign-test.js';
+import type { RunStage } from './stages.js';
+
+/** A fixed number, so that the result cannot depend on when it stops. With ten, one stray pair a side is left out. */
+const CLOSING_PAIRS = 10;
+
+export type Trees = Record<keyof PairedRuns, TreeHash>;
+
+/** A seeded coin orders each pair. One in which a run gives no score is left out. */
+async function runPairs(
+  plan: VerifierPlan,
+  trees: Trees,
+  run: RunStage,
+  most: number,
+  isEnough = (_: PairedRuns) => false,
+) {
+  const random = seededRandom(`side by side ${trees.before} ${trees.after}`);
+  const runs: PairedRuns = { before: [], after: [] };
+  for (let pair = 0; pair < most && !isEnough(runs); pair++) {
+    const scores: Partial<Record<keyof PairedRuns, number>> = {};
+    for (const side of random() < 0.5 ? (['before', 'after'] as const) : (['after', 'before'] as const)) {
+      const { status, score } = await run(plan.scoring, trees[side]);
+      if (status === 'passed') scores[side] = score;
+    }
+    if (scores.before === undefined || scores.after === undefined) continue;
+    runs.before.push(scores.before);
+    runs.after.push(scores.after);
+  }
+  return runs;
+}
+
+/** Pairs won by `after`, less those that it lost. */
+export function netWins({ before, after }: PairedRuns, { objective }: VerifierPlan): number {
+  const leads = before.map((score, pair) => lead(after[pair] as number, score, objective?.direction ?? 'maximize'));
+  return leads.reduce((sum, each) => sum + Math.sign(each), 0);
+}
+
+/** Both rivals have beaten the incumbent, so a majority of a few pairs is enough to choose between them. */
+export function runOff(plan: VerifierPlan, trees: Trees, run: RunStage): Promise<PairedRuns> {
+  const most = leastPairs(plan.noise.errorRate);
+  return runPairs(plan, trees, run, most, (runs) => Math.abs(netWins(runs, plan)) > most - runs.before.length);
+}
+
+/** These runs had no part in any promotion, so they show it if all of an episode's wins were luck. */
+export function closingRuns(plan: VerifierPlan, trees: Trees, run: RunStage): Promise<PairedRuns> {
+  return runPairs(plan, trees, run, Math.min(CLOSING_PAIRS, plan.noise.maxSamples));
+}
