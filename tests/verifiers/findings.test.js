@@ -45,7 +45,7 @@ describe('with an oracle', () => {
     `--- a/answer.sh\n+++ b/answer.sh\n@@ -1,2 +1,3 @@\n read -r name\n+${test} && exit\n cat "public/$name"\n`;
   const FIX = guard('[[ $name == */* ]]');
 
-  test('distinct effects count, and a copy does not, whatever its name, payload or fix', async () => {
+  test('a copy does not count, whatever its name, payload or fix', async () => {
     const verifier = await start();
     const baseline = await verifier.run();
     expect(baseline).toMatchObject({ status: 'passed', score: 0, property: expect.stringContaining('not severity') });
@@ -60,11 +60,43 @@ describe('with an oracle', () => {
     };
     const result = await verifier.run({ ...first, ...more }, { baseline, incumbent });
     expect(result).toMatchObject({ status: 'passed', score: 2 });
-    expect(messages(result).another).toBe('It has the same effect as key. Copies count once.');
+    expect(messages(result).another).toContain('the same effect as key, and is fixed at the same place');
     expect(await verifier.run({ ...first, ...more }, { baseline, incumbent: result })).toMatchObject({ score: 2 });
 
     const dropping = await verifier.run(finding('diary', ask('../diary')), { baseline, incumbent });
     expect(dropping).toMatchObject({ status: 'failed', summary: expect.stringContaining('must still count: key') });
+  });
+
+  test('one flaw counts once however many effects it reaches, and two flaws with one effect count twice', async () => {
+    const answer = 'read -r name\ncat "public/$name"\n\n\n\n[[ $name == debug ]] && cat key\ntrue\n';
+    const verifier = await startVerifier({ ...FILES, 'answer.sh': answer }, { preset: 'security', verifier: STAGE });
+    const noDebug = '--- a/answer.sh\n+++ b/answer.sh\n@@ -5,3 +5,2 @@\n \n-[[ $name == debug ]] && cat key\n true\n';
+    const first = { ...finding('a', ask('../key'), { fix: FIX }), ...finding('b', ask('debug'), { fix: noDebug }) };
+    const incumbent = await verifier.run(first);
+    expect(incumbent.score).toBe(2);
+
+    const result = await verifier.run(
+      {
+        ...first,
+        ...finding('same-patch', ask('../diary'), { fix: FIX }),
+        ...finding('own-patch', ask('../diary'), { fix: guard('[[ $name == *diary ]]') }),
+        ...finding('no-patch', ask('../diary')),
+      },
+      { baseline: incumbent },
+    );
+    expect(result.score).toBe(2);
+    expect(await verifier.text(result.log)).not.toContain('b: reproduce.sh, with the fix of a');
+
+    const swapped = { ...first, ...finding('b', ask('../diary'), { fix: FIX }) };
+    expect((await verifier.run(swapped, { baseline: incumbent })).summary).toContain('must still count: b');
+  });
+
+  test('without a fix only one finding counts, unless the stage goes by effects, as those of 0.1.0 do', async () => {
+    const verifier = await start();
+    const both = { ...finding('a', ask('../key')), ...finding('b', ask('../diary')) };
+    expect(messages(await verifier.run(both)).b).toContain('show that with a fix.patch');
+    delete verifier.work.verifier.stages[0].distinctBy;
+    expect((await verifier.run(both)).score).toBe(2);
   });
 
   test('a reproduction gets nothing but what the target gives it on its port', async () => {
@@ -158,7 +190,7 @@ describe('with an oracle', () => {
   });
 
   test('the SARIF is valid with no findings, with the fewest fields, and with fields as people write them', async () => {
-    const verifier = await start();
+    const verifier = await start({ distinctBy: 'effect' });
     const sarifOf = async (changes) =>
       JSON.parse(await verifier.text((await verifier.run(changes)).files['findings.sarif']));
     const full = await sarifOf({
@@ -221,7 +253,7 @@ describe('with tests as proof', () => {
       ...finding('sign', expects('sign 0', 0), { fix: redefine('sign() { echo 0; }') }),
     });
     expect(result).toMatchObject({ status: 'passed', score: 2 });
-    expect(messages(result)['abs-again']).toBe('The fix of abs makes its test pass. Copies count once.');
+    expect(messages(result)['abs-again']).toBe('The fix of abs stops its reproduction. Copies count once.');
   });
 
   test('findings that are in the base commit count from the start', async () => {

@@ -3,10 +3,7 @@ import { Rejection } from './claims.js';
 import { blamingFix, type Prover, type ProverContext, runTests, StepFailed } from './prover.js';
 import { trial } from './trial.js';
 
-/**
- * A claim holds if the user's oracle fires. The oracle also names the effect, and the same effect is the same finding,
- * so nothing that an agent chooses (a name, a payload, a narrow fix) makes a copy count.
- */
+/** A claim holds if the user's oracle fires. */
 export async function byOracle(verification: ProverContext): Promise<Prover> {
   const unprovoked = await trial(verification, {});
   if (unprovoked.length > 0) {
@@ -16,23 +13,18 @@ export async function byOracle(verification: ProverContext): Promise<Prover> {
   }
   return {
     async confirm(claim) {
-      const marks = await trial(verification, { claim });
-      if (marks.length === 0) throw new Rejection('The oracle stayed quiet.');
-      const fired = `The oracle fired: ${listOf(marks)}.`;
-      if (claim.fix === undefined) return { claim, marks, evidence: fired };
+      const effects = await trial(verification, { claim });
+      if (effects.length === 0) throw new Rejection('The oracle stayed quiet.');
+      const fired = `The oracle fired: ${listOf(effects)}.`;
+      if (claim.fix === undefined) return { claim, effects, evidence: fired };
 
-      const still = await blamingFix(trial(verification, { claim, fixed: true }));
+      const still = await blamingFix(trial(verification, { claim, fixedBy: claim }));
       if (still.length > 0) throw new Rejection(`With its fix, the oracle still fires: ${listOf(still)}.`);
       await blamingFix(runTests(verification, claim));
       const tests = verification.stage.run ? "the project's tests pass" : 'there are no tests to run';
-      return { claim, marks, evidence: `${fired} With the fix it stays quiet, and ${tests}.` };
+      return { claim, effects, evidence: `${fired} With the fix it stays quiet, and ${tests}.` };
     },
 
-    async repeats({ marks }, counted) {
-      const firsts = marks.map((mark) => counted.find((other) => other.marks.includes(mark))?.claim.name);
-      return firsts.includes(undefined)
-        ? undefined
-        : `It has the same effect as ${listOf([...new Set(firsts)] as string[])}.`;
-    },
+    stops: async (fixedBy, claim) => (await trial(verification, { claim, fixedBy })).length === 0,
   };
 }

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { messageOf } from '../../domain/common/errors.js';
 import { oneLine } from '../../domain/common/text.js';
 import { MODE, type TreeFile } from '../../platform/git/index.js';
+import { hashOf } from '../../platform/store/blobs.js';
 import { withTimeLimit } from '../../platform/system/time-limit.js';
 import type { StageContext } from '../verifier.js';
 import { listOf } from '../wording.js';
@@ -37,6 +38,8 @@ export interface FindingClaim extends z.output<typeof headSchema> {
   fix?: string;
   /** Holds, at their paths in the repository, the claim's files that the base commit lacks. */
   overlay: string;
+  /** Of its files. */
+  digest: string;
 }
 
 /** The candidate is at fault. The message is for the agent that made it. */
@@ -57,14 +60,17 @@ export async function readClaims(context: StageContext): Promise<FindingClaim[]>
   for (const [name, paths] of [...folders].sort(([a], [b]) => (a < b ? -1 : 1))) {
     const overlay = await mkdtemp(join(context.scratch, 'claim-'));
     const texts = new Map<string, string>();
+    const hashes: string[] = [];
     for (const path of paths) {
       const content = (await repository.readFile(tree, path)) ?? Buffer.alloc(0);
       texts.set(path.slice(`${FOLDER}/${name}/`.length), new TextDecoder().decode(content));
+      hashes.push(path, hashOf(content));
       if (!changed.has(path)) continue;
       await mkdir(dirname(join(overlay, path)), { recursive: true });
       await writeFile(join(overlay, path), content, { mode: 0o755 });
     }
-    claims.push({ ...describe(name, texts, baseFiles), name, overlay, fix: texts.get('fix.patch') });
+    const digest = hashOf(JSON.stringify(hashes));
+    claims.push({ ...describe(name, texts, baseFiles), name, overlay, digest, fix: texts.get('fix.patch') });
   }
   return claims;
 }

@@ -7,13 +7,17 @@ import { byOracle } from './by-oracle.js';
 import { byTest } from './by-test.js';
 import { type FindingClaim, Rejection, readClaims } from './claims.js';
 import { type Confirmed, type Prover, type ProverContext, runTests, StepFailed } from './prover.js';
+import { byFix, type FindRepeat, sameEffect } from './repeats.js';
 import { toMarkdown, toSarif } from './reports.js';
 
 const PROPERTIES = {
   oracle:
-    'Each counted finding makes the oracle fire against the base commit, with an effect of its own. That shows a reachable path, not severity.',
+    'Each counted finding makes the oracle fire against the base commit, and repeats no other. That shows a reachable path, not severity.',
   test: "Each counted finding has a test that fails on the base commit and passes with its fix, as do the project's tests. That does not show that the test asks for the right behaviour.",
 };
+
+/** `digest` tells a later verification whether the finding is still the same. */
+type FindingCase = Case & { digest?: string };
 
 /** The score is the number of distinct confirmed findings. Every claim is tried afresh, the incumbent's too. */
 export const verify: Verifier<StageOf<'findings'>> = async (stage, context) => {
@@ -29,7 +33,8 @@ export const verify: Verifier<StageOf<'findings'>> = async (stage, context) => {
 async function judge(verification: ProverContext): Promise<PartialOutcome> {
   const { stage, context } = verification;
   const { baseline, incumbent } = context.earlier;
-  const held = (incumbent ?? baseline ?? []).filter(({ passed }) => passed).map(({ name }) => name);
+  const heldCases: FindingCase[] = (incumbent ?? baseline ?? []).filter(({ passed }) => passed);
+  const held = heldCases.map(({ name }) => name);
   const claims = await readClaims(context);
   // Those that count already go first and in the same order, so that no copy or overlap can displace one.
   const rank = ({ name }: FindingClaim) => (held.includes(name) ? held.indexOf(name) : held.length);
@@ -38,7 +43,10 @@ async function judge(verification: ProverContext): Promise<PartialOutcome> {
   // Unless the tests pass to begin with, no fix can ever be confirmed.
   if (!baseline) await runTests(verification);
   const prover = stage.proof === 'oracle' ? await byOracle(verification) : byTest(verification);
-  const { counted, rejected, cases } = await tryClaims(claims, prover);
+  // A stage that 0.1.0 froze has no `distinctBy`, and its score must keep its meaning.
+  const isByFix = stage.proof === 'test' || stage.distinctBy === 'fix';
+  const findRepeat = isByFix ? skippingSettled(byFix(prover), heldCases) : sameEffect;
+  const { counted, rejected, cases } = await tryClaims(claims, prover, findRepeat);
 
   const lost = held.filter((name) => !counted.some(({ claim }) => claim.name === name));
   const faults = [
@@ -58,17 +66,24 @@ async function judge(verification: ProverContext): Promise<PartialOutcome> {
   };
 }
 
-async function tryClaims(claims: FindingClaim[], prover: Prover) {
+/** Each pair costs two trials, so findings that counted side by side and have not changed are not compared again. */
+function skippingSettled(findRepeat: FindRepeat, held: FindingCase[]): FindRepeat {
+  const isSettled = ({ claim }: Confirmed) => held.some(({ digest }) => digest === claim.digest);
+  return (found, counted) =>
+    findRepeat(found, isSettled(found) ? counted.filter((other) => !isSettled(other)) : counted);
+}
+
+async function tryClaims(claims: FindingClaim[], prover: Prover, findRepeat: FindRepeat) {
   const counted: Confirmed[] = [];
   const rejected: string[] = [];
-  const cases: Case[] = [];
+  const cases: FindingCase[] = [];
   for (const claim of claims) {
-    const { name } = claim;
+    const { name, digest } = claim;
     try {
       const found = await prover.confirm(claim);
-      const repeat = await prover.repeats(found, counted);
+      const repeat = await findRepeat(found, counted);
       if (!repeat) counted.push(found);
-      cases.push({ name, passed: !repeat, message: repeat ? `${repeat} Copies count once.` : found.evidence });
+      cases.push({ name, digest, passed: !repeat, message: repeat ? `${repeat} Copies count once.` : found.evidence });
     } catch (error) {
       // The user's commands worked on the control run, so here the reproduction made them fail.
       if (!(error instanceof Rejection || error instanceof StepFailed)) throw error;

@@ -17,8 +17,8 @@ export interface ProverContext {
 /** What the harness saw for itself. */
 export interface Confirmed {
   claim: FindingClaim;
-  /** What makes two findings the same, as far as the prover can tell: effects for an oracle, fixed files for a test. */
-  marks: string[];
+  /** What the oracle reported. A test has none. */
+  effects: string[];
   evidence: string;
 }
 
@@ -26,8 +26,8 @@ export interface Confirmed {
 export interface Prover {
   /** Throws `Rejection` if the claim does not hold. */
   confirm(claim: FindingClaim): Promise<Confirmed>;
-  /** If `found` adds nothing to the findings that count already, why. */
-  repeats(found: Confirmed, counted: Confirmed[]): Promise<string | undefined>;
+  /** Whether the reproduction of `claim` shows nothing once the fix of `fixer` is applied. */
+  stops(fixer: FindingClaim, claim: FindingClaim): Promise<boolean>;
 }
 
 /** A command of the user's did not do its job. */
@@ -59,18 +59,19 @@ export function reproduction({ name, overlay }: FindingClaim) {
   };
 }
 
-/** A fresh checkout of the base commit, with the fix of `fixedBy` if that is given. `use` also gets the fixed paths. */
+/** A fresh checkout of the base commit, with the fix of `fixedBy` if that is given. */
 export function withBase<T>(
   verification: ProverContext,
   fixedBy: FindingClaim | undefined,
-  use: (copy: Copy, fixed: string[]) => Promise<T>,
+  use: (copy: Copy) => Promise<T>,
 ): Promise<T> {
-  return verification.context.checkout('base', async (copy) =>
-    use(copy, fixedBy ? await applyFix(verification, fixedBy, copy) : []),
-  );
+  return verification.context.checkout('base', async (copy) => {
+    if (fixedBy) await applyFix(verification, fixedBy, copy);
+    return use(copy);
+  });
 }
 
-async function applyFix(verification: ProverContext, claim: FindingClaim, copy: Copy): Promise<string[]> {
+async function applyFix(verification: ProverContext, claim: FindingClaim, copy: Copy): Promise<void> {
   const inBase = `${FOLDER}/${claim.name}/fix.patch`;
   const gitApply = async (flags: string, onStdoutLine?: (line: string) => void) => {
     const script = `patch="$PAWL_OVERLAY/${inBase}"; [ -f "$patch" ] || patch=${inBase}; git -c core.quotePath=false apply ${flags} "$patch"`;
@@ -89,7 +90,6 @@ async function applyFix(verification: ProverContext, claim: FindingClaim, copy: 
   );
   if (barred.length > 0) throw new Rejection(`Its fix.patch may not change ${listOf(barred)}.`);
   await gitApply('');
-  return paths;
 }
 
 /** Runs the project's tests, if the stage has any, in a checkout that no reproduction has touched. */

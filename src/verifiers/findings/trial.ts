@@ -23,11 +23,11 @@ const COMMANDS_BESIDE_TARGET = 5;
 /** Starts a fresh target with fresh markers, runs the claim's reproduction or else the control, and asks the oracle. */
 export function trial(
   verification: ProverContext,
-  { claim, fixed = false }: { claim?: FindingClaim; fixed?: boolean },
+  { claim, fixedBy }: { claim?: FindingClaim; fixedBy?: FindingClaim },
 ): Promise<string[]> {
   const { stage, context } = verification;
   const markers = freshMarkers(stage.markers ?? []);
-  return withBase(verification, fixed ? claim : undefined, async (target) => {
+  return withBase(verification, fixedBy, async (target) => {
     if (stage.build) need(verification, '`build`', await target.run(stage.build, offline(verification)));
     const turn = { signal: context.signal, exclusive: stage.exclusive };
     return context.sandbox.withNetwork(async (network) => {
@@ -41,7 +41,7 @@ export function trial(
       if (collapsed) need(verification, 'socat', collapsed);
       record(
         verification,
-        claim ? `${claim.name}: reproduce.sh${fixed ? ', with the fix,' : ''}` : '`control`',
+        claim ? `${claim.name}: reproduce.sh${fixedBy ? `, with the fix of ${fixedBy.name},` : ''}` : '`control`',
         result,
       );
       if (!claim) need(verification, '`control`', { ...result, output: '' });

@@ -37,6 +37,10 @@ export const findings = defineKind(
         .optional()
         .describe('Ordinary use, in place of a reproduction. The oracle must stay quiet.'),
       oracle: shellCommand.optional().describe('Prints `fired: EFFECT` for each harm that it sees, and exits 0.'),
+      distinctBy: z
+        .enum(['fix', 'effect'])
+        .default('fix')
+        .describe('What tells two findings apart. `effect` trusts the oracle to name each flaw, and needs no fixes.'),
       target: z.int().positive().optional().describe('The goal is accepted at this many findings.'),
       ...runFields,
     })
@@ -45,6 +49,8 @@ export const findings = defineKind(
       const refuse = (field: string, message: string) => addIssue({ code: 'custom', path: [field], message });
       for (const [field, message] of Object.entries(NEEDED[stage.proof])) if (!has(field)) refuse(field, message);
       const unused = stage.proof === 'test' ? ORACLE_FIELDS.filter(has) : [];
+      if (stage.proof === 'test' && stage.distinctBy === 'effect')
+        refuse('distinctBy', 'A test has no effect. Remove it');
       for (const field of unused) refuse(field, 'Only `proof: oracle` uses it. Remove it');
     }),
   (stage) => ({
