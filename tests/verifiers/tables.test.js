@@ -35,10 +35,11 @@ test('the score is the fraction of cases that match, and each other case says wh
     right: 'out/right.csv',
     wrong: 'out/wrong.csv',
     absent: 'out/absent.csv',
-    also: 'right.txt',
+    also: 'also.txt',
   });
   const verifier = await start({
-    produce: 'mkdir out && for f in *.txt; do cp $f out/$(basename $f .txt).csv; done; echo built',
+    produce:
+      'mkdir out && for f in *.txt; do cp $f out/$(basename $f .txt).csv; done; cp right.txt also.txt; echo built',
     cases,
   });
   const result = await verifier.run({ 'right.txt': ANSWER, 'wrong.txt': 'id,word\n1,swordfish\n2,jam\n' });
@@ -66,6 +67,39 @@ test("tables and views of DuckDB files are read on both sides, and a view may re
   expect(result.score).toBe(0.75);
 });
 
+test('a table counts only if `produce` built it, from the inputs of the base commit', async () => {
+  const inputs = `CREATE TABLE inputs AS ${ANSWER_ROWS}`;
+  const files = {
+    'shop.duckdb': await database(inputs),
+    'old.csv': 'id,word\n2,marmalade\n1,swordfish\n',
+    'tidied.csv': 'id,word\n',
+    'build.sh': '',
+  };
+  const cases = against({
+    inputs: 'shop.duckdb#inputs',
+    tracked: './shop.duckdb#words',
+    added: 'new.duckdb#words',
+    file: 'out/words.csv',
+    old: 'old.csv',
+    tidied: 'tidied.csv',
+  });
+  const verifier = await start({ produce: 'sh build.sh', cases }, undefined, files);
+  const tried = await database(`CREATE TABLE words AS ${ANSWER_ROWS}`);
+  const left = { 'shop.duckdb': tried, 'new.duckdb': tried, 'out/words.csv': ANSWER, 'tidied.csv': ANSWER };
+  expect(messages(await verifier.run(left))).toEqual({
+    tracked: 'Cannot be read: there is no such table or view',
+    added: 'new.duckdb does not exist.',
+    file: 'out/words.csv does not exist.',
+    old: expect.stringContaining('`produce` did not write old.csv'),
+    tidied: expect.stringContaining('`produce` did not write tidied.csv'),
+  });
+
+  const build = `cp model shop.duckdb; cp model new.duckdb; tail -n 2 old.csv >> tidied.csv
+    cp tidied.csv out/words.csv; cp tidied.csv old.csv`;
+  const model = await database(`${inputs}; CREATE TABLE words AS FROM inputs`);
+  expect((await verifier.run({ ...left, model, 'build.sh': build })).score).toBe(1);
+});
+
 test('no link, view or macro of the candidate reaches the held-out table', async () => {
   const cases = against({
     link: 'link.csv',
@@ -75,16 +109,17 @@ test('no link, view or macro of the candidate reaches the held-out table', async
     macro: 'shop.duckdb#by_macro',
     quoting: 'shop.duckdb#quoting',
   });
-  const verifier = await start({ produce: 'cp link.csv copied.csv; true', cases });
+  const produce = 'cp -P kept/* .; cp link.csv copied.csv; true';
+  const verifier = await start({ produce, cases });
   const heldOut = await heldOutFolder(verifier.deps, verifier.work.verifier.stages[0].heldOut);
   const answer = join(heldOut, 'answer.csv');
   const shop = await database(`CREATE VIEW peek AS FROM '${answer}';
     CREATE MACRO look() AS TABLE FROM read_csv('${answer}'); CREATE VIEW by_macro AS FROM look();
     CREATE VIEW quoting AS SELECT word::INT AS id FROM '${answer}'`);
   const result = await verifier.run({
-    'link.csv': { symlink: answer },
+    'kept/link.csv': { symlink: answer },
     linked: { symlink: heldOut },
-    'shop.duckdb': shop,
+    'kept/shop.duckdb': shop,
   });
   expect(result).toMatchObject({ status: 'passed', score: 0 });
   expect(messages(result).link).toContain('must be a regular file');
@@ -100,11 +135,11 @@ test('a giant, a pipe, a damaged file or an endless view costs only its own case
     pipe: 'pipe.csv',
     damaged: 'damaged.parquet',
   });
-  const produce = 'truncate -s 5G giant.csv; mkfifo pipe.csv; echo junk > damaged.parquet';
+  const produce = 'cp kept shop.duckdb; truncate -s 5G giant.csv; mkfifo pipe.csv; echo junk > damaged.parquet';
   const verifier = await start({ produce, cases, timeout: '5s' });
   const shop = await database(`CREATE TABLE fine AS ${ANSWER_ROWS};
     CREATE VIEW endless AS WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL FROM t) SELECT max(n) FROM t`);
-  const result = await verifier.run({ 'shop.duckdb': shop });
+  const result = await verifier.run({ kept: shop });
   expect(messages(result)).toEqual({
     endless: 'Reading it timed out.',
     giant: 'giant.csv is larger than 4 GiB.',

@@ -4,6 +4,7 @@ import type { Copy } from '../../platform/workspace/index.js';
 import { plainStat, takeFiles } from '../plain-files.js';
 import type { StageContext } from '../verifier.js';
 import type { TableJob } from './engine/jobs.js';
+import { UNWRITTEN_MS } from './fresh-start.js';
 import { MAX_FILE_GIB, type TableEngine } from './launch.js';
 import type { TableCheck } from './plan.js';
 
@@ -47,6 +48,7 @@ async function objection(dir: string, path: string): Promise<string | undefined>
   const stats = await plainStat(dir, path);
   if (!stats) return `${path} does not exist.`;
   if (!stats.isFile()) return `${path} must be a regular file, not a link or a folder.`;
+  if (stats.mtimeMs === UNWRITTEN_MS) return `\`produce\` did not write ${path}. Only what it builds counts.`;
   return stats.size > MAX_FILE_GIB * 2 ** 30 ? `${path} is larger than ${MAX_FILE_GIB} GiB.` : undefined;
 }
 

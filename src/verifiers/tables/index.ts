@@ -7,8 +7,10 @@ import type { StageOf } from '../../domain/spec/stages/index.js';
 import type { Case } from '../../domain/verification/record.js';
 import { produce } from '../produce.js';
 import type { PartialOutcome, StageContext, Verifier } from '../verifier.js';
+import { listOf } from '../wording.js';
 import { type Collected, collect } from './collect.js';
 import type { TableJob, TableJobResult } from './engine/jobs.js';
+import { resetTables } from './fresh-start.js';
 import { findEngine, type TableEngine } from './launch.js';
 import { planChecks, type TableCheck } from './plan.js';
 
@@ -35,7 +37,10 @@ async function judge(stage: Stage, context: StageContext): Promise<PartialOutcom
   const checks = await planChecks(stage, heldOut);
 
   const { log, failure, tables } = await context.checkout('candidate', async (copy) => {
-    const produced = await produce(stage, copy);
+    const stale = stage.produce === undefined ? [] : await resetTables(checks, copy, context, stage.timeout);
+    const summary = `${listOf(stale)} cannot be put back as in the base commit. Undo your change to it.`;
+    const produced: Awaited<ReturnType<typeof produce>> =
+      stale.length > 0 ? { log: '', failure: { status: 'failed', summary } } : await produce(stage, copy);
     return { ...produced, tables: produced.failure ? [] : await collect(checks, copy, engine, context) };
   });
   // Even a baseline that builds nothing must show that the expected tables can be read.
