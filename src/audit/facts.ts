@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { GraderBrief, StageAddress } from '../activities/verify/index.js';
 import type { TreeHash } from '../domain/common/hashes.js';
 import { parseReference } from '../domain/common/ids.js';
 import type { Amendment } from '../domain/control/episode.js';
@@ -19,15 +20,16 @@ const digestOf = (fact: unknown[]) => hashOf(JSON.stringify(fact));
 /** What the histories have shown so far. It keeps a hash of each fact, so a long episode takes little memory. */
 export class HistoryFacts {
   private readonly facts = new Set<string>();
-  /** Of the graders of the open verification, in order. */
-  private verdicts: (Verdict | undefined)[] = [];
+  /** What the graders of the open verification are grading, and the scores that they have given. */
+  private grading?: { index: number; tree: TreeHash; artifact?: string; verdicts: (Verdict | undefined)[] };
 
   constructor(private readonly plan: VerifierPlan) {}
 
   take(event: AuditEvent): void {
     if (event.kind === 'signal') this.takeSignal(event.name, event.input);
     // One that was terminated has left its graders' verdicts behind.
-    else if (event.kind === 'verification-starts') this.verdicts = [];
+    else if (event.kind === 'verification-starts') this.grading = undefined;
+    else if (event.name === 'briefGraders') this.takeBrief(event.input, event.result);
     else if (event.name === 'restore') for (const { name, input } of event.result.missed) this.takeSignal(name, input);
     else if (event.name === 'agent') this.takeVerdict(event.input, event.result.verdict);
     else if (event.name === 'verify') this.takeVerification(event.input, event.result);
@@ -92,25 +94,31 @@ export class HistoryFacts {
   private takeVerdict({ role, stopsAt, copy }: AgentInput, verdict: Verdict | undefined): void {
     // An agent that the orchestrator dispatched stops when the round closes, and only advises.
     if (stopsAt !== 'halted') return;
-    if (role === 'grader') this.verdicts.push(verdict);
+    if (role === 'grader') this.takeScore(verdict);
     if (role === 'reviewer' && verdict?.verdict === 'approve') this.add('approval', copy.tree);
   }
 
-  private takeVerification({ plan, tree, beside }: VerifyInput, { finished, record }: VerifyResult): void {
-    const verdicts = this.verdicts.splice(0);
-    if (!finished || beside || plan.name !== this.plan.name) return;
-    this.add('record', record);
-    for (const [index, stage] of this.plan.stages.entries()) {
-      const { panel } = stage;
-      if (!panel) continue;
-      // A grader that gave no score was replaced.
-      const scored: (Verdict | undefined)[] = [];
-      while (scored.length < panel.graders && verdicts.length > 0) {
-        const verdict = verdicts.shift();
-        if (scoreOf(verdict, panel) !== undefined) scored.push(verdict);
-      }
-      this.takeJudgement(index, tree, combineGrades(stage, panel, scored));
-    }
+  private takeVerification({ plan, beside }: VerifyInput, { finished, record }: VerifyResult): void {
+    if (finished && !beside && plan.name === this.plan.name) this.add('record', record);
+  }
+
+  /** A grade that was kept counts if graders gave it to the same artifact. In format 1 a brief was only a passage. */
+  private takeBrief({ verifier, index, tree }: StageAddress, brief: GraderBrief): void {
+    const { artifact, kept } = brief as { artifact?: string; kept?: StageResult };
+    this.grading = verifier === this.plan.name ? { index, tree, artifact, verdicts: [] } : undefined;
+    if (this.grading && kept && this.has('graded', artifact, kept.status, kept.score))
+      this.takeJudgement(index, tree, kept);
+  }
+
+  private takeScore(verdict: Verdict | undefined): void {
+    const stage = this.grading && this.plan.stages[this.grading.index];
+    // A grader that gave no score was replaced.
+    if (!this.grading || !stage?.panel || scoreOf(verdict, stage.panel) === undefined) return;
+    const { index, tree, artifact, verdicts } = this.grading;
+    if (verdicts.push(verdict) !== stage.panel.graders) return;
+    const result = combineGrades(stage, stage.panel, verdicts);
+    this.add('graded', artifact, result.status, result.score);
+    this.takeJudgement(index, tree, result);
   }
 
   private takeJudgement(index: number, tree: TreeHash, result: StageResult | undefined): void {

@@ -15,7 +15,8 @@ import type { Dispatch, Unarchived } from '../../domain/search/calls.js';
 import type { FrozenConfig, Role } from '../../domain/spec/config.js';
 import type { VerifierRecord } from '../../domain/verification/record.js';
 import type { Host } from '../host.js';
-import { describeChange, joined, MAX_HANDED_BYTES, portionBytes } from '../shared/attachments.js';
+import { joined, MAX_HANDED_BYTES, portionBytes } from '../shared/attachments.js';
+import { judgingRoomBytes, type ShownChange, showChange } from '../shared/change/index.js';
 import { MemoryReader } from '../shared/memory-reader.js';
 import { rejectedAncestor } from '../shared/versions.js';
 
@@ -70,7 +71,7 @@ export class Briefing {
     const start = version
       ? describeVersion(version)
       : `${parent.id}: ${describeRecord(parent.record, { withLog: parent.record.status !== 'passed' })}`;
-    const judged = version && role.phase === 'review' && (await this.change(role, version.tree));
+    const judged = version && role.phase === 'review' && (await this.change(role, version.tree)).text;
     const text = joined([
       ...this.common(dispatch.role),
       `## Your copy holds\n${start}`,
@@ -82,14 +83,16 @@ export class Briefing {
     return { text, parent };
   }
 
-  /** The reviewer who holds the veto hears neither the builder nor the orchestrator. */
-  async forVeto(record: VerifierRecord, rejected?: string): Promise<string> {
+  /** The reviewer who holds the veto hears neither the builder nor the orchestrator. Undefined if it would miss code. */
+  async forVeto(record: VerifierRecord, rejected?: string): Promise<string | undefined> {
+    const change = await this.change(this.frozen.roles.reviewer as Role, record.tree);
+    if (change.excess) return undefined;
     const before = this.named('incumbent').record;
     return joined([
       ...this.common('reviewer'),
       `## Records\nBefore: ${describeRecord(before, { withLog: false })}\nAfter: ${describeRecord(record, { withLog: false })}`,
       describeComparison(record),
-      await this.change(this.frozen.roles.reviewer as Role, record.tree),
+      change.text,
       await this.rejection(this.frozen.roles.reviewer as Role, rejected),
       `## Brief\n${this.frozen.briefs.veto}`,
     ]);
@@ -115,12 +118,17 @@ export class Briefing {
   private async rejection(role: Role, id: string | undefined): Promise<string | undefined> {
     const version = id === undefined ? undefined : await this.reader.version(id);
     if (!version) return undefined;
-    const work = await describeChange(this.host, this.frozen, role, version.parentTree, version.tree);
-    return `## This was built on work that the user rejected\nThe user rejected ${id}, and had it undone: ${version.rejection}\nWhat the user objected to must not come back. This is the change that was rejected:\n${work}`;
+    const work = await this.show(version.parentTree, version.tree, portionBytes(role, MAX_HANDED_BYTES));
+    return `## This was built on work that the user rejected\nThe user rejected ${id}, and had it undone: ${version.rejection}\nWhat the user objected to must not come back. This is the change that was rejected:\n${work.text}`;
   }
 
-  private async change(role: Role, tree: TreeHash): Promise<string> {
-    const from = this.named('incumbent').tree;
-    return `## The change from the incumbent\nIn your copy HEAD is the incumbent, and this is uncommitted.\n${await describeChange(this.host, this.frozen, role, from, tree)}`;
+  private async change(role: Role, tree: TreeHash): Promise<ShownChange> {
+    const { text, excess } = await this.show(this.named('incumbent').tree, tree, judgingRoomBytes(role));
+    const heading = '## The change from the incumbent\nIn your copy HEAD is the incumbent, and this is uncommitted.';
+    return { text: `${heading}\n${text}`, excess };
+  }
+
+  private async show(from: TreeHash, to: TreeHash, roomBytes: number): Promise<ShownChange> {
+    return showChange(await this.host.workspaces.repository(this.frozen), { from, to, roomBytes });
   }
 }

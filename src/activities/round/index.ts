@@ -46,11 +46,10 @@ export function roundActivities(host: Host) {
 
     async briefReviewer(
       input: AtRoundStart & { unarchived: Unarchived; record: VerifierRecord; rejected?: string },
-    ): Promise<Passage> {
-      return toPassage(
-        host.blobs,
-        await new Briefing(host, ...(await read(input)), input.unarchived).forVeto(input.record, input.rejected),
-      );
+    ): Promise<Passage | undefined> {
+      const briefing = new Briefing(host, ...(await read(input)), input.unarchived);
+      const text = await briefing.forVeto(input.record, input.rejected);
+      return text === undefined ? undefined : toPassage(host.blobs, text);
     },
 
     /** A version's record, and which cases changed since its parent. */

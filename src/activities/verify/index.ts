@@ -3,16 +3,20 @@ import { toPassage } from '../../archive/transcript.js';
 import type { BlobHash, TreeHash } from '../../domain/common/hashes.js';
 import type { Version } from '../../domain/memory/archive.js';
 import type { Passage } from '../../domain/search/passage.js';
-import type { FrozenConfig } from '../../domain/spec/config.js';
+import type { FrozenConfig, Role } from '../../domain/spec/config.js';
 import type { VerifierPlan } from '../../domain/spec/config-summary.js';
 import { type CodeStage, type Stage, traitsOf } from '../../domain/spec/stages/index.js';
 import type { StageResult } from '../../domain/verification/record.js';
+import { keys } from '../../platform/store/keys.js';
+import { putJson } from '../../platform/store/store.js';
 import { inspectTree, runStage } from '../../verifiers/index.js';
 import type { Host } from '../host.js';
+import { judgingRoomBytes, showChange } from '../shared/change/index.js';
 import { type Results, resultKey } from '../shared/results.js';
 import { findVerified, rejectedAncestor } from '../shared/versions.js';
 import { withDiskRoom } from '../shared/wrap.js';
 import { briefGrader } from './grader-brief.js';
+import { artifactId, findGrade } from './grades.js';
 
 export interface StageAddress {
   frozen: BlobHash;
@@ -29,6 +33,18 @@ export interface Sample extends StageAddress {
   incumbent?: StageResult;
 }
 
+/** The graders' first message; or the grade that the artifact has already; or why they cannot be shown it. */
+export type GraderBrief = { artifact: string } & ({ opening: Passage } | { kept: StageResult } | { excess: string });
+
+async function tooLargeToReview(host: Host, frozen: FrozenConfig, from: TreeHash, to: TreeHash) {
+  const roomBytes = judgingRoomBytes(frozen.roles.reviewer as Role);
+  const { excess } = await showChange(await host.workspaces.repository(frozen), { from, to, roomBytes });
+  return excess ? { summary: `The change is too large for the reviewer to read. ${excess}`, paths: [] } : undefined;
+}
+
+/** That was measured from the incumbent of its day, so it says nothing of the same tree later. */
+const wasTooLarge = ({ record }: Version) => record.evidence.paths?.length === 0;
+
 function stageAt(frozen: FrozenConfig, { verifier, index }: StageAddress) {
   return frozen[verifier]?.stages[index];
 }
@@ -39,11 +55,17 @@ export function verificationActivities(host: Host, results: Results) {
     async inspect(input: {
       frozen: BlobHash;
       tree: TreeHash;
+      /** If a reviewer would have to approve it: the tree that it would replace. */
+      reviewedFrom?: TreeHash;
     }): Promise<{ known?: Version } | { refusal: { summary: string; paths: string[] } }> {
       const frozen = await readFrozen(host.blobs, input.frozen);
       const known = await findVerified(host, frozen.id, input.tree);
-      if (known) return { known: { ...known, builtOnRejected: await rejectedAncestor(host, frozen.id, known) } };
-      const refusal = await inspectTree(host, frozen, input.tree);
+      if (known && !wasTooLarge(known))
+        return { known: { ...known, builtOnRejected: await rejectedAncestor(host, frozen.id, known) } };
+      const { tree, reviewedFrom } = input;
+      const refusal =
+        (await inspectTree(host, frozen, tree)) ??
+        (reviewedFrom && (await tooLargeToReview(host, frozen, reviewedFrom, tree)));
       return refusal ? { refusal } : {};
     },
 
@@ -57,10 +79,26 @@ export function verificationActivities(host: Host, results: Results) {
       });
     },
 
-    async briefGraders(address: StageAddress): Promise<Passage> {
+    identifyArtifacts(addresses: StageAddress[]): Promise<string[]> {
+      return Promise.all(addresses.map(async (at) => artifactId(host, await readFrozen(host.blobs, at.frozen), at)));
+    },
+
+    async briefGraders(address: StageAddress): Promise<GraderBrief> {
       const frozen = await readFrozen(host.blobs, address.frozen);
-      const stage = traitsOf(stageAt(frozen, address) as Stage);
-      return toPassage(host.blobs, await briefGrader(host, frozen, stage, address.tree));
+      const artifact = await artifactId(host, frozen, address);
+      const kept = await findGrade(host, frozen.id, artifact);
+      if (kept) return { artifact, kept };
+      const { text, excess } = await briefGrader(
+        host,
+        frozen,
+        traitsOf(stageAt(frozen, address) as Stage),
+        address.tree,
+      );
+      return excess ? { artifact, excess } : { artifact, opening: await toPassage(host.blobs, text) };
+    },
+
+    keepGrade({ id, artifact, grade }: { id: string; artifact: string; grade: StageResult }): Promise<void> {
+      return putJson(host.store, keys.grade(id, artifact), grade);
     },
   };
 }

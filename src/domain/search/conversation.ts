@@ -1,4 +1,4 @@
-import { type CacheTtl, estimateTokens, NO_SPEND, replyTokens, type Spend } from '../budget/money.js';
+import { type CacheTtl, estimateTokens, type ModelLimits, NO_SPEND, replyTokens, type Spend } from '../budget/money.js';
 import { formatDuration } from '../common/duration.js';
 import type { BlobHash } from '../common/hashes.js';
 import { referenceTo } from '../common/ids.js';
@@ -86,10 +86,14 @@ export function inputTokens({ turns, tokens, results, notes }: Conversation, rol
   return (turns === 0 ? estimateTokens(role.fixedBytes) : tokens) + estimateTokens(unsent);
 }
 
+/** The most that a conversation holds before it starts afresh. */
+export function usefulTokens(model: ModelLimits): number {
+  return Math.min(MAX_USEFUL_TOKENS, model.contextTokens * 0.9 - replyTokens(model));
+}
+
 /** True while there is still room to ask for a summary, but not for much more. */
 export function needsSummary(conversation: Conversation, role: RolePlan): boolean {
-  const limit = Math.min(MAX_USEFUL_TOKENS, role.contextTokens * 0.9 - replyTokens(role));
-  return conversation.turns >= 2 && inputTokens(conversation, role) > limit;
+  return conversation.turns >= 2 && inputTokens(conversation, role) > usefulTokens(role);
 }
 
 /** Thinking blocks are bound to all that came before them, so a conversation is never shortened: it starts afresh. */

@@ -5,6 +5,7 @@ import { checked } from './bare.js';
 import { writeBundle } from './bundle.js';
 import { type LoggedCommit, type NewArchive, type NewCommit, readLog, writeArchive, writeCommit } from './history.js';
 import type { Objects } from './objects.js';
+import { type FilePair, type FileVersion, type PatchLimits, pairFiles, readHunks, readRaw } from './patches.js';
 import { lineOf } from './run.js';
 import { type Addresses, type PushResult, Transport } from './transport.js';
 import {
@@ -73,6 +74,19 @@ export class Repository {
       status: before && after ? 'modified' : after ? 'added' : 'deleted',
       mode: after?.mode,
     }));
+  }
+
+  /** Like `changes`, but it finds renamed files. */
+  pairFiles(from: TreeHash, to: TreeHash): Promise<FilePair[]> {
+    return pairFiles(this.objects, from, to);
+  }
+
+  readHunks(pair: FilePair, limits: PatchLimits): Promise<string> {
+    return readHunks(this.objects, pair, limits);
+  }
+
+  readRaw(file: FileVersion, maxBytes: number): Promise<string> {
+    return readRaw(this.objects, file, maxBytes);
   }
 
   /** A patch, with a last line that says so if it was cut. `paths` are files or folders, not patterns. */

@@ -22,6 +22,8 @@ export const keys = {
   round: (id: string, round: number) => `${rounds(id)}/${String(round).padStart(4, '0')}`,
   /** The latest version with this tree, whose record answers for it. */
   verified: (id: string, tree: string) => `${episode(id)}/verified/${tree}.json`,
+  /** What graders made of an artifact. */
+  grade: (id: string, artifact: string) => `${episode(id)}/grades/${artifact}.json`,
   /** What activities stored before they returned, for their retries to find. */
   results: (id: string) => `${episode(id)}/results`,
   /** Git objects on their way between hosts. */

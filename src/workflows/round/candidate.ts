@@ -16,6 +16,7 @@ import { bindsTree, decideFate, needsReview } from '../../domain/verification/fa
 import type { VerifierRecord } from '../../domain/verification/record.js';
 import { type AgentResult, isWorthAnotherTry } from '../agent/agent.js';
 import { activities } from '../shared/activities.js';
+import { inGradingTurn } from './grading-turns.js';
 import type { RoundContext } from './round-context.js';
 
 type Build = OpenRound['builds'][number];
@@ -38,7 +39,9 @@ export async function runCandidate(round: RoundContext, source: Assignment | Bui
 
   const judged = await inTurn(round, build, async (sameTree) => {
     // 2. Verify, and 3. if it would win, confirm that with fresh runs.
-    const { record, finished, known } = await round.runVerify(parseReference(build.id).name, build.tree, sameTree);
+    const verify = () =>
+      round.runVerify(parseReference(build.id).name, build.tree, sameTree, needsApproval(round, build));
+    const { record, finished, known } = await inGradingTurn(round, build.tree, verify);
     const draft = { ...build, builtOnRejected: build.builtOnRejected ?? known?.builtOnRejected };
     const earlier = known && { ...known, isOfThisRound: sameTree !== undefined };
     const assessment = { record, cutShort: !finished, earlier, needsApproval: needsApproval(round, draft) };

@@ -22,6 +22,8 @@ export class RoundContext {
   conversation?: Conversation;
   /** The latest judgement of each tree, finished or not. */
   readonly judgements = new Map<TreeHash, Promise<Version>>();
+  /** The latest verification of each artifact that graders grade. */
+  readonly gradings = new Map<string, Promise<unknown>>();
   private lentUsd = 0;
 
   constructor(
@@ -89,7 +91,12 @@ export class RoundContext {
   }
 
   /** `known` is a version of this round with the same tree. */
-  async runVerify(name: string, tree: TreeHash, known: Version | undefined): Promise<VerifyResult> {
+  async runVerify(
+    name: string,
+    tree: TreeHash,
+    known: Version | undefined,
+    isReviewed: boolean,
+  ): Promise<VerifyResult> {
     const { config, state } = this.input;
     const { plan, incumbent } = this.contest;
     const usd = plan.stages.some(({ panel }) => panel) ? this.judgingUsd * (config.review ? 0.75 : 1) : 0;
@@ -101,6 +108,7 @@ export class RoundContext {
       baseline: state.baseline,
       incumbent,
       known,
+      reviewedFrom: isReviewed ? this.incumbentTree : undefined,
       usd,
     };
     this.lentUsd += usd;

@@ -15,6 +15,8 @@ import { activities, callOnHost } from '../shared/activities.js';
 import type { Runner } from '../shared/runner.js';
 import type { VerifyInput } from './verify.js';
 
+const KEPT_GRADE = 'The same files were graded before, and that grade stands.';
+
 /** Runs the stages of one verification: code as activities, and graders as agents. What gives no answer is tried again. */
 export class StageRunner {
   runs = 0;
@@ -80,15 +82,24 @@ export class StageRunner {
     const { config, plan, tree } = this.input;
     this.runs++;
     const address = { frozen: config.frozen, verifier: plan.name, index, tree };
-    const opening = await this.runner.activity(() => activities('brief the graders').briefGraders(address));
-    if (!opening) return undefined;
+    const brief = await this.runner.activity(() => activities('brief the graders').briefGraders(address));
+    if (!brief) return undefined;
+    if ('kept' in brief) return { ...brief.kept, summary: `${KEPT_GRADE} ${brief.kept.summary}` };
+    // A final check decides nothing, so it has nobody to fail.
+    const unread = plan.name === 'finalCheck' ? 'unscored' : 'failed';
+    if ('excess' in brief)
+      return stageResult(stage, unread, `It is too large for the graders to read. ${brief.excess}`);
+    const { artifact, opening } = brief;
     const usd = (this.input.usd - this.spend.usd) / panel.graders;
     const results = await Promise.all(Array.from({ length: panel.graders }, () => this.askGrader(panel, opening, usd)));
     const unanswered = results.filter(({ verdict }) => scoreOf(verdict, panel) === undefined);
     this.outOfDollars ||= unanswered.some(({ ending }) => ending.kind === 'out-of-dollars');
     if (unanswered.length > 0 && (this.outOfDollars || this.runner.isStopped())) return undefined;
     const verdicts = results.map(({ verdict }) => verdict);
-    return combineGrades(stage, panel, verdicts);
+    const grade = combineGrades(stage, panel, verdicts);
+    const keep = () => activities('keep the grade').keepGrade({ id: config.id, artifact, grade });
+    if (grade.status !== 'unscored') await this.runner.essential(keep);
+    return grade;
   }
 
   private async askGrader(panel: Panel, opening: Passage, sliceUsd: number): Promise<AgentResult> {

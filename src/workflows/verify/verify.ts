@@ -26,6 +26,8 @@ export interface VerifyInput extends ChildInput {
   incumbent?: VerifierRecord;
   /** A version of the open round with the same tree. */
   known?: Version;
+  /** If a reviewer would have to approve it: the tree that it would replace. */
+  reviewedFrom?: TreeHash;
   /** For graders. */
   usd: number;
 }
@@ -60,8 +62,8 @@ export function verify(input: VerifyInput): Promise<VerifyResult> {
 }
 
 async function verifyCandidate(runner: Runner, input: VerifyInput, stages: StageRunner) {
-  const { config, plan, tree, incumbent } = input;
-  const inspect = () => activities('check the changed paths').inspect({ frozen: config.frozen, tree });
+  const { config, plan, tree, incumbent, reviewedFrom } = input;
+  const inspect = () => activities('check the changed paths').inspect({ frozen: config.frozen, tree, reviewedFrom });
   const inspected = input.known ? { known: input.known } : await runner.essential(inspect);
   if (!inspected) return { record: cutShortRecord(plan, tree) };
   if ('refusal' in inspected) return { record: refusedRecord(plan, tree, inspected.refusal) };

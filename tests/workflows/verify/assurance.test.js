@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { call, say } from '../../../src/stand-in/index.js';
+import { check, exportFrom } from '../../audit/support.js';
 import { useEpisodes } from '../../support/episode.js';
 import { temporaryFolder, writeFiles } from '../../support/repository.js';
 import { build, endRound, gate, play, SCORED, setValue } from '../../support/scripts.js';
@@ -50,6 +51,22 @@ describe('noise', () => {
   });
 });
 
+test('a change that the reviewer cannot be shown fails and says why, and wins when it comes in two steps', async () => {
+  const half = (name) => `seq -f '${name}(%g)' 13000 > ${name}.js`;
+  const both = `${half('first')}; ${half('other')}; ${setValue(3)}`;
+  const script = play([
+    [build({ both, half: `${half('first')}; seq 200000 > a.csv; ${setValue(2)}` })],
+    [build({ rest: `rm a.csv; ${both}` })],
+  ]);
+  const episode = await pawl.run({ spec: { budget: { rounds: 2 } }, script });
+  const [first, second] = [await episode.round(1), await episode.round(2)];
+
+  expect([fates(first), fates(second)]).toEqual([['failed', 'promoted'], ['promoted']]);
+  expect(second.versions[0].tree).toBe(first.versions[0].tree);
+  expect(episode.asked('orchestrator', 1)[1].results[0].text).toMatch(/too large for the reviewer.*first\.js/);
+  expect(episode.asked('reviewer', 1)[0].opening).toContain('+first(13000)');
+});
+
 describe('a review stage', () => {
   const grade = (score) => call('verdict', { verdict: 'approve', reason: 'By the rubric.', score });
   const spec = {
@@ -73,6 +90,34 @@ describe('a review stage', () => {
     expect(asked('grader', 2)[0].text).not.toMatch(/I ran it|echo 6/);
     expect(asked('orchestrator', 2)[1].results[0].text).toContain('grader 1: Gave 6. By the rubric.');
     expect(final.spend.calls).toBe(asked('grader').length + asked('builder').length + asked('orchestrator').length);
+  });
+
+  test('the same graded files keep their grade, within a round and after it, and an audit accepts that', async () => {
+    const verifier = [
+      { ...spec.verifier, scale: 7, allOrNothing: true, artifacts: ['proof.md'] },
+      SCORED.spec.verifier,
+    ];
+    const draws = [0, 0, 7];
+    const grader = ({ opening }) => grade(opening.includes('shaky') ? (draws.shift() ?? 7) : 7);
+    const write = (proof, value) => `echo ${proof} > proof.md; ${setValue(value)}`;
+    const script = play(
+      [
+        [build({ a: write('shaky', 2), b: write('shaky', 3) })],
+        [build({ c: write('shaky', 4), sound: write('sound', 0) })],
+        [build({ again: write('sound', 5) })],
+      ],
+      { grader },
+    );
+    const episode = await pawl.run({ spec: { ...spec, verifier }, script });
+
+    expect([1, 2, 3].map((round) => episode.asked('grader', round).length)).toEqual([3, 3, 0]);
+    expect([fates(await episode.round(1)), fates(await episode.round(2))]).toEqual([
+      ['failed', 'failed'],
+      ['failed', 'not-better'],
+    ]);
+    expect(episode.asked('orchestrator', 2)[1].results[0].text).toContain('that grade stands. Graders gave 0, 0, 7');
+    const { folder } = await exportFrom(pawl, episode.id);
+    expect(await check(folder)).toMatchObject({ problems: [], commits: [{ candidate: 'r3/again', score: 5 }] });
   });
 
   test('a grader that gives no score is replaced, and if none gives one, the same files are graded again later', async () => {
