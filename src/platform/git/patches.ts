@@ -5,6 +5,8 @@ import type { Objects } from './objects.js';
 import { fieldsOf } from './run.js';
 import { MODE } from './tree.js';
 
+const NEWLINE = 0x0a;
+
 export interface FileVersion {
   path: string;
   mode: string;
@@ -39,10 +41,26 @@ export async function pairFiles(objects: Objects, from: TreeHash, to: TreeHash):
   return pairs;
 }
 
+async function readBlob(objects: Objects, { mode, oid }: FileVersion, maxBytes: number): Promise<Buffer> {
+  if (mode === MODE.submodule) return Buffer.alloc(0);
+  return objects.git(['cat-file', 'blob', checked(oid)], { maxOutputBytes: maxBytes });
+}
+
 /** Raw text: one character for each byte. A submodule has none. */
-export async function readRaw(objects: Objects, { mode, oid }: FileVersion, maxBytes: number): Promise<string> {
-  if (mode === MODE.submodule) return '';
-  return (await objects.git(['cat-file', 'blob', checked(oid)], { maxOutputBytes: maxBytes })).toString('latin1');
+export async function readRaw(objects: Objects, file: FileVersion, maxBytes: number): Promise<string> {
+  return (await readBlob(objects, file, maxBytes)).toString('latin1');
+}
+
+/** Byte by byte, since `replace` takes gigabytes for a file of a hundred million lines. */
+function marked(content: Buffer, mark: string): string {
+  const output = Buffer.allocUnsafe(2 * content.length);
+  const markByte = mark.charCodeAt(0);
+  let length = 0;
+  for (let index = 0; index < content.length; index++) {
+    if (index === 0 || content[index - 1] === NEWLINE) output[length++] = markByte;
+    output[length++] = content[index] as number;
+  }
+  return output.toString('latin1', 0, length);
 }
 
 /** The lines of a unified diff below its header, as raw text. Each starts with a mark, so none can pass for a header. */
@@ -50,11 +68,7 @@ export async function readHunks(objects: Objects, pair: FilePair, { contextLines
   const [before, after] = [pair.before, pair.after].map((file) => (file?.mode === MODE.submodule ? undefined : file));
   const only = after ?? before;
   if (!only || before?.oid === after?.oid) return '';
-  if (!before || !after) {
-    const mark = after ? '+' : '-';
-    const content = await readRaw(objects, only, maxBytes);
-    return content && mark + content.replace(/\n(?!$)/g, `\n${mark}`);
-  }
+  if (!before || !after) return marked(await readBlob(objects, only, maxBytes), after ? '+' : '-');
   const args = ['diff', '--text', `--unified=${contextLines}`, checked(before.oid), checked(after.oid)];
   // The header, which is dropped, must not count towards the limit.
   const patch = (await objects.git(args, { maxOutputBytes: maxBytes + 1000 })).toString('latin1');

@@ -66,9 +66,10 @@ export function codeIn(file: FileVersion, raw: string, maxBytes: number): string
   return stretches;
 }
 
-/** Where a lock file's new lines fetch packages from, which is how one brings in code. */
-export function hostsIn({ path }: FileVersion, raw: string): string[] {
+/** Where the patch of a lock file fetches packages from, which is how one brings in code. It stops past `maxBytes`. */
+export function hostsIn({ path }: FileVersion, raw: string, maxBytes: number): string[] {
   if (!LOCK_FILE.test(posix.basename(path))) return [];
-  const added = raw.split('\n').filter((line) => line.startsWith('+'));
-  return [...new Set(added.flatMap((line) => line.match(/(?<=:\/\/)[\w.:@-]{1,200}/g) ?? []))];
+  const hosts = new Set<string>();
+  for (const [, host = ''] of raw.matchAll(/:\/\/([\w.:@-]{1,200})/g)) if (hosts.add(host).size > maxBytes) break;
+  return [...hosts];
 }

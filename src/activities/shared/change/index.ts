@@ -145,10 +145,10 @@ async function contentOf(
 }
 
 function notableParts(file: FileVersion, raw: string, roomBytes: number): string {
-  const hosts = hostsIn(file, raw);
+  const hosts = hostsIn(file, raw, roomBytes);
   const stretches = codeIn(file, raw, roomBytes).map((stretch) => `…${visible(stretch)}…`);
   return lines(
-    hosts.length > 0 ? `[Its new lines name these hosts: ${hosts.join(', ')}]` : '',
+    hosts.length > 0 ? `[It names these hosts: ${hosts.join(', ')}]` : '',
     stretches.length > 0 ? '[These parts of it read like code:]' : '',
     stretches.join('\n'),
   );
