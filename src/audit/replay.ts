@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import type { History } from '@temporalio/common/proto-utils';
-import { Worker } from '@temporalio/worker';
+import { type InjectedSinks, Worker } from '@temporalio/worker';
 import { oneLine } from '../domain/common/text.js';
 import { WORKFLOW_BUNDLE } from '../runtime/worker/sdk.js';
+import type { WorkerCalls } from '../workflows/shared/worker-calls.js';
 
 interface Replayable {
   workflowId: string;
@@ -10,6 +11,11 @@ interface Replayable {
 }
 
 type Histories = AsyncIterable<Replayable> | Iterable<Replayable>;
+
+const ignored = { fn() {} };
+const NO_WORKER: InjectedSinks<{ worker: WorkerCalls }> = {
+  worker: { saveEpisode: ignored, saveProgress: ignored, cancelling: ignored, replace: ignored },
+};
 
 /**
  * Temporal captures a stack for every promise of a workflow, to answer a query that nobody asks of a replay. That is
@@ -22,7 +28,10 @@ function bundleWithoutStacks() {
 /** Runs the workflows on each history in turn, with no server, and tells of each on which they would decide otherwise. */
 export async function replay(histories: Histories, workflowBundle = bundleWithoutStacks()): Promise<string[]> {
   const problems: string[] = [];
-  for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle }, histories)) {
+  for await (const { workflowId, error } of Worker.runReplayHistories(
+    { workflowBundle, sinks: NO_WORKER },
+    histories,
+  )) {
     if (error) problems.push(`The history of ${workflowId} does not replay. ${oneLine(error.message, 600)}`);
   }
   return problems;

@@ -82,7 +82,7 @@ export function chiefWait(waits: (Wait | undefined)[]): Wait | undefined {
 }
 
 /** The little that a parent has to decide by, of a child and all below it. The rest of the status is `Progress`. */
-export const reportSchema = z.object({
+const reportSchema = z.object({
   from: z.string(),
   wait: waitSchema.optional(),
   /** Versions of the open round that wait for a person's grade. */
