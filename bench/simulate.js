@@ -1,5 +1,6 @@
 /** Prints the tables of docs/noise.md and docs/search.md. Every run is seeded, so they are the same on any machine. */
 import { compile } from '../scripts/build.js';
+import { CHANGES, SUITES, simulateSuite } from './simulations/flaky.js';
 import { NOISES, simulateNoise } from './simulations/noise.js';
 import { LANDSCAPES, STRATEGIES, simulateSearch } from './simulations/search.js';
 
@@ -15,6 +16,7 @@ const modules = [
   'verification/confirmation',
   'verification/retention',
   'verification/stages',
+  'verification/unstable-tests',
 ].map((name) => import(`../dist/domain/${name}.js`));
 const pawl = Object.assign({}, ...(await Promise.all(modules)));
 
@@ -50,6 +52,16 @@ printHead('Simulated: other settings, under normal noise', ['`noise`', 'No bette
 for (const settings of [{ maxSamples: 7 }, { maxSamples: 10, errorRate: 0.05 }, { maxSamples: 100 }]) {
   const label = Object.entries(settings).map(([key, value]) => `${key}: ${value}`);
   await printNoiseRow(`\`{${label.join(', ')}}\``, 'normal', [0, 0.5, 1, 2, 3], settings);
+}
+
+printHead('Simulated: flaky suites, promoted (mean runs of the suite)', ['Suite', ...CHANGES]);
+for (const name of Object.keys(SUITES)) {
+  const cells = [];
+  for (const change of CHANGES) {
+    const { promoted, runs } = await simulateSuite(pawl, { name, change, trials: GAIN_TRIALS });
+    cells.push(`${(100 * promoted).toFixed(promoted < 0.5 ? 2 : 1)}% (${runs.toFixed(0)})`);
+  }
+  printRow([name, ...cells]);
 }
 
 const columns = [20, 128].flatMap((rounds) => Object.keys(LANDSCAPES).map((landscape) => ({ landscape, rounds })));

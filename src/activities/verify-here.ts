@@ -6,15 +6,17 @@ import { isCodeStage, type Stage, traitsOf } from '../domain/spec/stages/index.j
 import { planVerifier } from '../domain/spec/summarize.js';
 import { repeat } from '../domain/verification/confirmation.js';
 import type { VerifierRecord } from '../domain/verification/record.js';
-import { type RunStage, runStages, stageResult } from '../domain/verification/stages.js';
+import { earlierResults, type RunStage, runStages, stageResult } from '../domain/verification/stages.js';
 import { parseSpec } from '../spec/index.js';
-import { runStage } from '../verifiers/index.js';
+import { runStage, runStageFirst } from '../verifiers/index.js';
 import { freezeBase, prepareVerification } from './episode/freeze.js';
 import type { Host } from './host.js';
 
 export interface LocalRun {
   /** How many times to run the scoring stage. */
   repeat?: number;
+  /** Whether each stage is also to show that it can do its job, as at an episode's start. */
+  isStart?: boolean;
   baseline?: VerifierRecord;
   incumbent?: VerifierRecord;
   signal: AbortSignal;
@@ -29,14 +31,17 @@ export async function verifyTreeHere(
 ): Promise<VerifierRecord> {
   const { baseline, incumbent, signal } = options;
   const plan = planVerifier('verifier', work.verifier, work.spec);
+  const stagesRun = new Set<number>();
   const run: RunStage = async (index) => {
     const stage = work.verifier.stages[index] as Stage;
     if (!isCodeStage(stage)) {
       const needs = traitsOf(stage).judge === 'graders' ? 'a model' : 'a person';
       return stageResult(plan.stages[index] as StagePlan, 'not-run', `Not run: it needs ${needs}.`);
     }
-    const earlier = { baseline: baseline?.stages[index], incumbent: incumbent?.stages[index] };
-    return runStage(host, work, { stage, tree, ...earlier, signal });
+    const earlier = earlierResults(index, baseline, incumbent);
+    const runIt = options.isStart && !stagesRun.has(index) ? runStageFirst : runStage;
+    stagesRun.add(index);
+    return runIt(host, work, { stage, tree, ...earlier, signal });
   };
   return repeat(plan, await runStages(plan, tree, run), options.repeat ?? 1, run);
 }
@@ -52,7 +57,7 @@ export async function verifyHere(
   try {
     const { config, notices } = await freezeBase(host, id, { ...parsed, ref: ref ?? parsed.ref }, options.signal);
     const { work, notices: ofSetup } = await prepareVerification(host, config, options.signal);
-    const record = await verifyTreeHere(host, work, work.base.tree, options);
+    const record = await verifyTreeHere(host, work, work.base.tree, { ...options, isStart: true });
     return { record, protected: work.protection.description, notices: [...notices, ...ofSetup] };
   } finally {
     await host.workspaces.discard(id);

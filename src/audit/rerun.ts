@@ -8,6 +8,7 @@ import type { CodeStage } from '../domain/spec/stages/index.js';
 import { planVerifier } from '../domain/spec/summarize.js';
 import { measureAgainst } from '../domain/verification/noise.js';
 import type { VerifierRecord } from '../domain/verification/record.js';
+import { earlierResults } from '../domain/verification/stages.js';
 import type { Places } from '../runtime/places.js';
 import { ensurePrograms, SANDBOX_PROGRAMS } from '../runtime/programs/programs.js';
 import { inspectTree, runStage } from '../verifiers/index.js';
@@ -105,7 +106,7 @@ class Rerunner {
   private async sample({ tree }: VerifierRecord, baseline?: VerifierRecord, incumbent?: VerifierRecord) {
     const { host, frozen, plan, signal } = this;
     const stage = frozen.verifier.stages[plan.scoring] as CodeStage;
-    const earlier = { baseline: baseline?.stages[plan.scoring], incumbent: incumbent?.stages[plan.scoring] };
+    const earlier = earlierResults(plan.scoring, baseline, incumbent);
     const { status, score } = await runStage(host, frozen, { stage, tree, ...earlier, signal });
     return status === 'passed' ? score : undefined;
   }

@@ -1,4 +1,5 @@
 export type { Deps } from './deps.js';
 export { freezeVerification } from './freeze.js';
 export { inspectTree } from './inspect.js';
+export { runStageFirst } from './loading/index.js';
 export { runStage } from './run-stage.js';

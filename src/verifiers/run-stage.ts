@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { isBlobHash, type TreeHash } from '../domain/common/hashes.js';
 import type { VerificationConfig } from '../domain/spec/config.js';
 import type { CodeStage } from '../domain/spec/stages/index.js';
+import { repetitionOf } from '../domain/spec/summarize.js';
 import type { Case, StageResult } from '../domain/verification/record.js';
 import { secretsOf } from '../platform/sandbox/index.js';
 import { removeFolder } from '../platform/system/files.js';
@@ -25,6 +26,12 @@ export interface StageRun {
   /** This stage's results in earlier records. Leave both out for the baseline. */
   baseline?: StageResult;
   incumbent?: StageResult;
+  /** The tree that `incumbent` was found on. Default: the base commit's. */
+  incumbentTree?: TreeHash;
+  /** Keeps a kind that repeats itself to one run. */
+  once?: boolean;
+  /** Changes each checkout before the stage sees it. */
+  alter?: (dir: string) => Promise<void>;
   signal: AbortSignal;
 }
 
@@ -50,10 +57,13 @@ async function judge(deps: Deps, work: VerificationConfig, run: StageRun, scratc
   const casesOf = async (result?: StageResult) =>
     result && (result.allCases ? deps.blobs.getJson<Case[]>(result.allCases) : []);
   const written: string[] = [];
+  const trees = { candidate: tree, incumbent: run.incumbentTree ?? work.base.tree, base: work.base.tree };
 
   const context: StageContext = {
     tree,
     baseTree: work.base.tree,
+    incumbentTree: trees.incumbent,
+    repetition: run.once ? undefined : repetitionOf(work, stage),
     repository: await deps.workspaces.repository(work),
     sandbox: deps.sandbox,
     signal,
@@ -63,7 +73,8 @@ async function judge(deps: Deps, work: VerificationConfig, run: StageRun, scratc
     belongsToJudge: (path) => guard.belongsToJudge(path),
     earlier: { baseline: await casesOf(run.baseline), incumbent: await casesOf(run.incumbent) },
     checkout: (which, use) =>
-      deps.workspaces.useCheckout(work, { tree: which === 'base' ? work.base.tree : tree, signal }, async (copy) => {
+      deps.workspaces.useCheckout(work, { tree: trees[which], signal }, async (copy) => {
+        await run.alter?.(copy.dir);
         const writes = watchForWrites(copy.dir, rules);
         const readOnly = await mountsFor(copy.dir, rules);
         const value = await use(withDefaults(copy, { readOnly, exclusive: stage.exclusive, signal }));

@@ -1,5 +1,6 @@
 import type { TreeHash } from '../domain/common/hashes.js';
 import type { Case, RecordStatus } from '../domain/verification/record.js';
+import type { Repetition } from '../domain/verification/unstable-tests.js';
 import type { Repository } from '../platform/git/index.js';
 import type { Sandbox } from '../platform/sandbox/index.js';
 import type { Copy } from '../platform/workspace/index.js';
@@ -36,6 +37,10 @@ export type PartialOutcome = Omit<StageOutcome, 'property'>;
 export interface StageContext {
   tree: TreeHash;
   baseTree: TreeHash;
+  /** The base commit's, if there is no incumbent. */
+  incumbentTree: TreeHash;
+  /** For a kind that repeats itself. Absent if it is to run just once. */
+  repetition?: Repetition;
   repository: Repository;
   sandbox: Sandbox;
   signal: AbortSignal;
@@ -47,7 +52,7 @@ export interface StageContext {
    * A fresh checkout, removed afterwards. Its commands see the protected files read-only, stop on `signal`, and are
    * exclusive if the stage is.
    */
-  checkout<T>(which: 'candidate' | 'base', use: (copy: Copy) => Promise<T>): Promise<T>;
+  checkout<T>(which: 'candidate' | 'incumbent' | 'base', use: (copy: Copy) => Promise<T>): Promise<T>;
   /** The files of the base commit that judges run. */
   judgeScripts: string[];
   /** Whether a file at this path belongs to the judge, or would take the place of something that the judge loads. */

@@ -3,7 +3,7 @@ import { Blobs } from '../../src/platform/store/blobs.js';
 import { FolderStore } from '../../src/platform/store/folder.js';
 import { Workspaces } from '../../src/platform/workspace/index.js';
 import { parseSpec } from '../../src/spec/index.js';
-import { freezeVerification, inspectTree, runStage } from '../../src/verifiers/index.js';
+import { freezeVerification, inspectTree, runStage, runStageFirst } from '../../src/verifiers/index.js';
 import { makeRepository, writeFiles } from './repository.js';
 import { sandboxForTest } from './sandbox.js';
 
@@ -36,6 +36,7 @@ export async function startVerifier(files, fields, { heldOut, env: variables, hi
   await workspaces.prepare({ id, spec, base }, signal);
   const work = { id, base, ...(await freezeVerification(deps, { id, spec, base })) };
 
+  const trees = new WeakMap();
   let candidates = 0;
   async function treeOf(changes) {
     if (!changes) return base.tree;
@@ -49,8 +50,15 @@ export async function startVerifier(files, fields, { heldOut, env: variables, hi
     treeOf,
     inspect: async (changes) => inspectTree(deps, work, await treeOf(changes)),
     /** One stage, by default the first, on the base commit or a candidate. `earlier` is `{ baseline, incumbent }`. */
-    run: async (changes, { stage = 0, ...earlier } = {}) =>
-      runStage(deps, work, { stage: work.verifier.stages[stage], tree: await treeOf(changes), signal, ...earlier }),
+    async run(changes, { stage = 0, ...earlier } = {}) {
+      const tree = await treeOf(changes);
+      const run = { stage: work.verifier.stages[stage], tree, incumbentTree: trees.get(earlier.incumbent), signal };
+      const result = await runStage(deps, work, { ...run, ...earlier });
+      trees.set(result, tree);
+      return result;
+    },
+    /** The first stage on the base commit, as an episode's start runs it. */
+    runFirst: () => runStageFirst(deps, work, { stage: work.verifier.stages[0], tree: base.tree, signal }),
     text: (hash) => blobs.getText(hash),
   };
 }

@@ -9,7 +9,7 @@ import { type CodeStage, type Stage, traitsOf } from '../../domain/spec/stages/i
 import type { StageResult } from '../../domain/verification/record.js';
 import { keys } from '../../platform/store/keys.js';
 import { putJson } from '../../platform/store/store.js';
-import { inspectTree, runStage } from '../../verifiers/index.js';
+import { inspectTree, runStage, runStageFirst } from '../../verifiers/index.js';
 import type { Host } from '../host.js';
 import { judgingRoomBytes, showChange } from '../shared/change/index.js';
 import { type Results, resultKey } from '../shared/results.js';
@@ -31,6 +31,9 @@ export interface Sample extends StageAddress {
   step: number;
   baseline?: StageResult;
   incumbent?: StageResult;
+  incumbentTree?: TreeHash;
+  /** The stage's first run in the episode, which also shows that it can do its job. */
+  isFirst?: boolean;
 }
 
 /** The graders' first message; or the grade that the artifact has already; or why they cannot be shown it. */
@@ -71,11 +74,12 @@ export function verificationActivities(host: Host, results: Results) {
 
     /** Safe to retry: each run has a clean checkout, and a finished one is not repeated. */
     runStage(sample: Sample): Promise<StageResult & { host: string }> {
-      const { agent, step, tree, baseline, incumbent } = sample;
+      const { agent, step, tree, baseline, incumbent, incumbentTree } = sample;
       return results.once(resultKey(agent, step, sample), async (signal) => {
         const frozen = await readFrozen(host.blobs, sample.frozen);
-        const run = { stage: stageAt(frozen, sample) as CodeStage, tree, baseline, incumbent, signal };
-        return { ...(await withDiskRoom(host.home, () => runStage(host, frozen, run))), host: host.taskQueue };
+        const run = { stage: stageAt(frozen, sample) as CodeStage, tree, baseline, incumbent, incumbentTree, signal };
+        const runIt = sample.isFirst ? runStageFirst : runStage;
+        return { ...(await withDiskRoom(host.home, () => runIt(host, frozen, run))), host: host.taskQueue };
       });
     },
 

@@ -2,7 +2,8 @@ import { budgetOf } from '../budget/limits.js';
 import { toMs } from '../common/duration.js';
 import type { BlobHash } from '../common/hashes.js';
 import { jsonBytes, oneLine } from '../common/text.js';
-import type { FrozenConfig, FrozenVerifier, Role } from './config.js';
+import type { Repetition } from '../verification/unstable-tests.js';
+import type { FrozenConfig, FrozenVerifier, Role, VerificationConfig } from './config.js';
 import type { ConfigSummary, RolePlan, StagePlan, VerifierPlan } from './config-summary.js';
 import type { Spec } from './spec.js';
 import { isCodeStage, type Stage, scoringIndex, traitsOf } from './stages/index.js';
@@ -34,6 +35,12 @@ export function planVerifier(name: VerifierPlan['name'], { id, stages }: FrozenV
     objective: objective && { ...objective, margin: Math.max(objective.margin ?? 0, spec.noise.minGain) },
     noise: { ...spec.noise, noisy: judge === 'code' ? (spec.noise.noisy ?? noisy) : false },
   };
+}
+
+/** How one of the frozen stages is to repeat itself. `noise.noisy` speaks only of the stage that scores. */
+export function repetitionOf({ spec, verifier, finalCheck }: VerificationConfig, stage: Stage): Repetition {
+  const scores = [verifier, finalCheck].some((each) => each && each.stages[scoringIndex(each.stages)] === stage);
+  return { errorRate: spec.noise.errorRate, scores, isSteady: scores && spec.noise.noisy === false };
 }
 
 export function fixedBytesOf({ system, tools }: Role): number {

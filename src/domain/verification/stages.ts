@@ -15,6 +15,11 @@ export function stageResult(
   return { kind, label, status, assurance, property, summary };
 }
 
+/** What a stage is told of the records that a candidate is held against. */
+export function earlierResults(index: number, baseline?: VerifierRecord, incumbent?: VerifierRecord) {
+  return { baseline: baseline?.stages[index], incumbent: incumbent?.stages[index], incumbentTree: incumbent?.tree };
+}
+
 export function scoringStage(plan: VerifierPlan): StagePlan {
   return plan.stages[plan.scoring] as StagePlan;
 }

@@ -9,9 +9,10 @@ import { TooSlow, withTimeLimit } from '../../platform/system/time-limit.js';
 import type { Copy } from '../../platform/workspace/index.js';
 import { type CommandFailure, judgeFailureOf } from '../command-failure.js';
 import { findFiles, readPlainFile } from '../plain-files.js';
-import type { PartialOutcome, StageContext, Verifier } from '../verifier.js';
+import type { StageContext, Verifier } from '../verifier.js';
 import { code, listOf } from '../wording.js';
 import { parseJunit, type TestResult } from './junit.js';
+import { repeatSuite, type SuiteOutcome } from './repeat.js';
 import { tally } from './tally.js';
 
 type Stage = StageOf<'tests'>;
@@ -24,7 +25,9 @@ const HOW_TO_REPORT =
   '`npx vitest run --reporter=default --reporter=junit --outputFile=$PAWL_JUNIT`; ' +
   '`node --test --test-reporter=junit --test-reporter-destination=$PAWL_JUNIT`; `gotestsum ./...`.';
 
-export const verify: Verifier<Stage> = async (stage, context) => {
+export const verify: Verifier<Stage> = (stage, context) => repeatSuite(context, (side) => runOnce(stage, side));
+
+async function runOnce(stage: Stage, context: StageContext): Promise<SuiteOutcome> {
   // Not under Pawl's home, whose path may have spaces: $PAWL_JUNIT is often written without quotes.
   const outbox = await mkdtemp(join(tmpdir(), 'pawl-junit-'));
   try {
@@ -35,14 +38,14 @@ export const verify: Verifier<Stage> = async (stage, context) => {
   } finally {
     await removeFolder(outbox);
   }
-};
+}
 
 async function runTests(
   stage: Stage,
   copy: Copy,
   outbox: string,
   earlier: StageContext['earlier'],
-): Promise<PartialOutcome> {
+): Promise<Omit<SuiteOutcome, 'property'>> {
   const [dir, patterns] = stage.report ? [copy.dir, stage.report] : [outbox, ['*']];
   // A report that was committed, or left by `setup`, says nothing about this run.
   for (const path of await findFiles(dir, patterns)) await rm(join(dir, path));
@@ -65,7 +68,8 @@ async function runTests(
   if (results.length === 0 && failure) return { ...failure, summary: `${failure.summary} It reported no test.`, log };
 
   const finding = tally(results, earlier);
-  if (failure && finding.status === 'passed' && !results.some(({ outcome }) => outcome === 'failed')) {
+  if (failure && !results.some(({ outcome }) => outcome === 'failed')) {
+    if (finding.status !== 'passed') return { ...finding, log };
     return {
       ...failure,
       summary: `${failure.summary} No test in its report explains that.`,
@@ -73,7 +77,7 @@ async function runTests(
       log,
     };
   }
-  return { ...finding, log };
+  return { ...finding, log, results };
 }
 
 /** pytest, gotestsum and jest-junit take the report's path from these, so their commands need no option. */

@@ -5,7 +5,7 @@ import { listOf } from '../wording.js';
 import type { TestResult } from './junit.js';
 
 /** A case as this kind stores it, and gets it back in `earlier`. */
-type TestCase = Case & Pick<TestResult, 'standsFor'>;
+export type TestCase = Case & Pick<TestResult, 'standsFor'> & { standing?: 'unsteady' | 'aside' };
 
 /** The one test of a baseline that gave no report. */
 const WHOLE_SUITE: TestCase = { name: 'the whole suite', passed: false, standsFor: '' };
@@ -13,7 +13,7 @@ const WHOLE_SUITE: TestCase = { name: 'the whole suite', passed: false, standsFo
 const WORST_FIRST = ['failed', 'passed', 'skipped'];
 
 /** Tests that share a name are numbered with the failures first, so that adding a namesake cannot hide one. */
-function byName(results: readonly TestResult[]): Map<string, TestResult> {
+export function byName(results: readonly TestResult[]): Map<string, TestResult> {
   const named = new Map<string, TestResult>();
   const counts = new Map<string, number>();
   for (const result of results.toSorted((a, b) => WORST_FIRST.indexOf(a.outcome) - WORST_FIRST.indexOf(b.outcome))) {

@@ -9,7 +9,7 @@ import type { StagePlan } from '../../domain/spec/config-summary.js';
 import type { Panel } from '../../domain/spec/stages/kind.js';
 import { combineGrades, scoreOf } from '../../domain/verification/grading.js';
 import type { StageResult } from '../../domain/verification/record.js';
-import { CUT_SHORT, type RunStage, stageResult } from '../../domain/verification/stages.js';
+import { CUT_SHORT, earlierResults, type RunStage, stageResult } from '../../domain/verification/stages.js';
 import { type AgentResult, isWorthAnotherTry, runAgent } from '../agent/agent.js';
 import { activities, callOnHost } from '../shared/activities.js';
 import type { Runner } from '../shared/runner.js';
@@ -63,10 +63,11 @@ export class StageRunner {
 
   private async sample(stage: StagePlan, index: number, tree: TreeHash): Promise<StageResult | undefined> {
     const { config, plan, baseline, incumbent } = this.input;
-    const earlier = { baseline: baseline?.stages[index], incumbent: incumbent?.stages[index] };
+    const earlier = earlierResults(index, baseline, incumbent);
     const address = { frozen: config.frozen, verifier: plan.name, index, tree, agent: this.id, ...earlier };
+    const isFirst = this.input.purpose === 'baseline' && !this.hostOfStage.has(index);
     for (let tries = 1; ; tries++) {
-      const sample = { ...address, step: ++this.runs };
+      const sample = { ...address, isFirst, step: ++this.runs };
       const host = this.hostOfStage.get(index);
       const where = { host, pool: stage.taskQueue, summary: `${parseWorkflowId(this.id).name}: ${this.doing}` };
       const result = await this.runner.activity(() => callOnHost(where, (on) => on.runStage(sample)));

@@ -18,6 +18,7 @@ export const tests = defineKind(
     label: stage.run,
     assurance: 'executable',
     objective: { direction: 'maximize', target: stage.target ?? 1 },
+    // A run of the stage repeats the suite until luck cannot explain its result.
     noisy: false,
     judgeCommands: [stage.run],
     workPaths: stage.report,

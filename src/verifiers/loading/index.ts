@@ -1,0 +1,77 @@
+import { rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { VerificationConfig } from '../../domain/spec/config.js';
+import type { CodeStage } from '../../domain/spec/stages/index.js';
+import type { StageResult } from '../../domain/verification/record.js';
+import type { Deps } from '../deps.js';
+import { plainStat } from '../plain-files.js';
+import { PathGuard, type ProtectionRules } from '../protection/rules.js';
+import { runStage, type StageRun } from '../run-stage.js';
+import type { TestCase } from '../tests/tally.js';
+import { listOf } from '../wording.js';
+import { findImportedSource, type ImportedSource } from './source.js';
+
+/** A syntax error in every language. Whatever quotes it has read the source. */
+const BROKEN = ')( broken_by_pawl';
+
+/**
+ * A stage's first run, on the base commit. One that runs the project's tests then runs once more with the source
+ * broken, and is `broken` itself if that changes nothing: its passes would say nothing about any candidate.
+ */
+export async function runStageFirst(deps: Deps, work: VerificationConfig, run: StageRun): Promise<StageResult> {
+  const result = await runStage(deps, work, run);
+  const source = result.status === 'passed' && (await sourceOf(deps, work, run.stage));
+  if (!source) return result;
+  const alter = (dir: string) => breakFiles(dir, source.files);
+  const again = await runStage(deps, work, { ...run, once: true, alter });
+  if (await hasNoticed(deps, result, again)) return result;
+  return {
+    ...result,
+    status: 'unscored',
+    score: undefined,
+    broken: true,
+    summary: `The tests do not load the checkout's source: they end the same with a syntax error in ${listOf(source.files, 3)}. ${source.likelyCause}`,
+  };
+}
+
+async function sourceOf(deps: Deps, work: VerificationConfig, stage: CodeStage): Promise<ImportedSource | undefined> {
+  const judgesInPlace = stage.kind === 'tests' || (stage.kind === 'command' && !stage.outputs);
+  if (!judgesInPlace || work.spec.addOnly) return undefined;
+  const { tree } = work.base;
+  const repository = await deps.workspaces.repository(work);
+  const guard = new PathGuard(await deps.blobs.getJson<ProtectionRules>(work.protection.rules));
+  const base = {
+    paths: new Set((await repository.listFiles(tree)).map(({ path }) => path)),
+    read: async (path: string) => new TextDecoder().decode(await repository.readFile(tree, path)),
+  };
+  const tests = { command: stage.run, runsTests: stage.kind === 'tests' };
+  return findImportedSource(tests, base, (path) => guard.againstChanging(path) === undefined);
+}
+
+async function breakFiles(dir: string, paths: string[]): Promise<void> {
+  for (const path of paths) {
+    const stats = await plainStat(dir, path);
+    if (!stats?.isFile()) continue;
+    // The file may be a hard link, which other checkouts share.
+    await rm(join(dir, path));
+    await writeFile(join(dir, path), `${BROKEN}\n`, { mode: stats.mode });
+  }
+}
+
+/** Any doubt counts as having noticed, since the price of a wrong answer is a refusal. */
+async function hasNoticed({ blobs }: Deps, whole: StageResult, broken: StageResult): Promise<boolean> {
+  if (broken.status !== 'passed' || (broken.log && (await blobs.getText(broken.log)).includes(BROKEN))) return true;
+  if (whole.kind !== 'tests') return broken.score !== whole.score;
+  const casesOf = async ({ allCases }: StageResult) => (allCases ? blobs.getJson<TestCase[]>(allCases) : []);
+  const [before, after] = await Promise.all([casesOf(whole), casesOf(broken)]);
+  // A file that does not load may never get as far as the source.
+  if (after.some(({ standsFor }) => standsFor !== undefined)) return true;
+  const endings = new Map(after.map((item) => [item.name, endingOf(item)]));
+  const steady = before.filter(({ standing }) => !standing);
+  return steady.length === 0 || steady.some((item) => endings.get(item.name) !== endingOf(item));
+}
+
+/** Less the numbers, which may be addresses or times. */
+function endingOf({ passed, message = '' }: TestCase): string {
+  return passed ? 'passed' : `failed ${message.split('\n', 1)[0]?.replace(/\d\w*/g, '')}`;
+}
