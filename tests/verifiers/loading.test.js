@@ -41,6 +41,7 @@ test.each([
   ['runs no tests', 'python3 bench.py', PYTHON],
   ['names tests that import none', 'pytest tests/test_data.py', { ...PYTHON, 'tests/test_data.py': 'import json' }],
   ['names a folder of such tests', 'pytest tests/data/', { ...PYTHON, 'tests/data/test_it.py': 'import json' }],
+  ['names their module', 'python -m unittest tests.test_data.Some', { ...PYTHON, 'tests/test_data.py': '' }],
   ['runs tests in another language', 'node --test', PYTHON],
   ['runs tests that import only types', 'vitest', { 'a.ts': '', 'a.test.ts': "import type { A } from './a';" }],
   ['runs tests of a build from another language', 'jest', { 'tool.js': '', 'a.test.js': "import './pkg/a.js';" }],

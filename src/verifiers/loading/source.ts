@@ -111,8 +111,13 @@ export async function findImportedSource(
     cwd,
     ...words.slice(1).map((word) => posix.join(cwd, word).replace(/\/$/, '')),
   ]);
+  // `unittest` takes a test file by its module's name.
+  const modules = places.map((place) => `${place.replaceAll('.', '/')}/`);
   const isNamed = (path: string) =>
-    scripts.has(path) || mentioned.has(path) || places.some((place) => place !== '.' && isIn(path, place));
+    scripts.has(path) ||
+    mentioned.has(path) ||
+    places.some((place) => place !== '.' && isIn(path, place)) ||
+    modules.some((module) => module.startsWith(path.replace(/\.py$/, '/')));
 
   for (const { extension, runner, interpreter, importedSource } of LANGUAGES) {
     if (!runs(runner) && !((runsTests || packageScripts.has('test')) && runs(interpreter))) continue;
