@@ -9,6 +9,7 @@ import { TooSlow } from '../platform/system/time-limit.js';
 import type { Deps } from './deps.js';
 import { isManifest, settingsOf } from './protection/manifests.js';
 import { PathGuard, type ProtectionRules } from './protection/rules.js';
+import { changedRustTests } from './protection/rust-tests.js';
 import { listOf } from './wording.js';
 
 const MAX_PATHS = 20;
@@ -60,6 +61,10 @@ export async function inspectTree(
     const reason = status === 'added' ? await againstNewFile(change) : guard.againstChanging(path);
     if (reason) return reason;
     if (work.spec.addOnly && status !== 'added') return 'is in the base commit, and files may only be added';
+    if (path.endsWith('.rs') && !rules.editable && rules.programs.includes('cargo')) {
+      const changed = changedRustTests(await read(work.base.tree, path), await read(tree, path));
+      if (changed.length > 0) return `changes tests that it holds (${listOf(changed)})`;
+    }
     return isManifest(path) ? againstManifest(change) : undefined;
   }
 

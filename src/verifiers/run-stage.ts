@@ -8,11 +8,12 @@ import { secretsOf } from '../platform/sandbox/index.js';
 import { removeFolder } from '../platform/system/files.js';
 import { makeTemporaryFolder } from '../platform/system/temporary.js';
 import { TooSlow } from '../platform/system/time-limit.js';
-import { type Copy, type CopyRunOptions, SetupFailed } from '../platform/workspace/index.js';
+import { type Copy, type CopyRunOptions, SetupFailed, type Workspaces } from '../platform/workspace/index.js';
+import { crossChecked } from './cross-checks/index.js';
 import type { Deps } from './deps.js';
 import { heldOutFolder } from './held-out.js';
 import { verifierOf } from './kinds.js';
-import { mountsFor, watchForWrites } from './protection/read-only.js';
+import { mountsFor, watchedFiles, watchForWrites } from './protection/read-only.js';
 import { PathGuard, type ProtectionRules } from './protection/rules.js';
 import { toResult } from './result.js';
 import type { StageContext, StageOutcome } from './verifier.js';
@@ -37,18 +38,26 @@ export interface StageRun {
 
 /** Runs one stage once. Safe to retry: it works in fresh checkouts, and stores only blobs. */
 export async function runStage(deps: Deps, work: VerificationConfig, run: StageRun): Promise<StageResult> {
-  const startMs = performance.now();
   const scratch = await makeTemporaryFolder(join(deps.home, 'stages'));
   try {
-    const outcome = await judge(deps, work, run, scratch);
-    const timed = { durationMs: Math.round(performance.now() - startMs), ...outcome };
-    return await toResult(deps.blobs, run.stage, timed, secretsOf(work.spec.sandbox.env, deps.env));
+    const outcome = await crossChecked(deps, work, run, async (changed, useCheckout) => {
+      const startMs = performance.now();
+      const found = await judge(deps, work, changed, scratch, useCheckout);
+      return { durationMs: Math.round(performance.now() - startMs), ...found };
+    });
+    return await toResult(deps.blobs, run.stage, outcome, secretsOf(work.spec.sandbox.env, deps.env));
   } finally {
     await removeFolder(scratch);
   }
 }
 
-async function judge(deps: Deps, work: VerificationConfig, run: StageRun, scratch: string): Promise<StageOutcome> {
+async function judge(
+  deps: Deps,
+  work: VerificationConfig,
+  run: StageRun,
+  scratch: string,
+  useCheckout: Workspaces['useCheckout'],
+): Promise<StageOutcome> {
   const { stage, tree, signal } = run;
   const rules = await deps.blobs.getJson<ProtectionRules>(work.protection.rules);
   const guard = new PathGuard(rules);
@@ -73,9 +82,9 @@ async function judge(deps: Deps, work: VerificationConfig, run: StageRun, scratc
     belongsToJudge: (path) => guard.belongsToJudge(path),
     earlier: { baseline: await casesOf(run.baseline), incumbent: await casesOf(run.incumbent) },
     checkout: (which, use) =>
-      deps.workspaces.useCheckout(work, { tree: trees[which], signal }, async (copy) => {
+      useCheckout(work, { tree: trees[which], signal }, async (copy) => {
         await run.alter?.(copy.dir);
-        const writes = watchForWrites(copy.dir, rules);
+        const writes = watchForWrites(copy.dir, watchedFiles(rules));
         const readOnly = await mountsFor(copy.dir, rules);
         const value = await use(withDefaults(copy, { readOnly, exclusive: stage.exclusive, signal }));
         written.push(...writes().slice(0, 100));

@@ -58,6 +58,17 @@ export const isHook = anywhere(
   '{.rspec,phpunit.xml,phpunit.xml.dist}',
 );
 
+/** A CI service runs these, with its secrets, as soon as a branch is pushed. */
+export const isCiSettings = anywhere(
+  '/.{github,gitea,forgejo}',
+  '/.{github,gitea,forgejo}/{workflows,actions,scripts}{,/**}',
+  '/.{gitlab,circleci,buildkite,woodpecker,semaphore,tekton,teamcity,azure-pipelines,builds,ci}{,/**}',
+  '/.{travis,drone,woodpecker,cirrus,appveyor,build,readthedocs}.{yml,yaml,star,jsonnet}',
+  '{,*}.gitlab-ci.{yml,yaml}',
+  '{azure-pipelines*,bitbucket-pipelines,appveyor,cloudbuild,buildspec,codemagic,bitrise}.{yml,yaml}',
+  'Jenkinsfile{,.*}',
+);
+
 /** Settings that decide the verdict only if the judge is this program. Otherwise they are part of the work. */
 const SETTINGS_OF: Record<string, string[]> = {
   make: ['{Makefile,GNUmakefile,*.mk}'],

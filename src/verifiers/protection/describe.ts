@@ -17,6 +17,7 @@ export function describeProtection(spec: Spec, survey: ProtectionAnalysis): stri
     ...line('Their settings', [...byFolder(groups.settings), ...parts]),
     ...line('The spec', groups.spec),
     'New files that would configure or shadow the judge, such as conftest.py or .npmrc',
+    'CI settings, such as .github/workflows/, unless `editable` names them',
     ...line(`Not protected, being ${rules.editable ? 'editable' : 'the work'}`, byFolder(released)),
   ];
 }

@@ -11,12 +11,12 @@ import type { ProtectionRules } from './rules.js';
 
 const MAX_MOUNTS = 64;
 
-const filesOf = (rules: ProtectionRules) => [...rules.manifests.slice(0, MAX_MOUNTS / 4), ...rules.files];
+export const watchedFiles = (rules: ProtectionRules) => [...rules.manifests.slice(0, MAX_MOUNTS / 4), ...rules.files];
 
 /** What to mount read-only in the checkout `dir`. */
 export async function mountsFor(dir: string, rules: ProtectionRules): Promise<string[]> {
   const mounts: string[] = [];
-  for (const path of filesOf(rules).slice(0, MAX_MOUNTS)) {
+  for (const path of watchedFiles(rules).slice(0, MAX_MOUNTS)) {
     if ((await plainStat(dir, path))?.isFile()) mounts.push(join(dir, path));
   }
   return mounts;
@@ -31,8 +31,8 @@ function stampOf(file: string): string | undefined {
   }
 }
 
-/** Returns a function that lists the protected files in `dir` that were written, replaced or removed since this call. */
-export function watchForWrites(dir: string, rules: ProtectionRules): () => string[] {
-  const stamps = filesOf(rules).map((path) => ({ path, stamp: stampOf(join(dir, path)) }));
+/** Returns a function that lists the `paths` in `dir` that were written, replaced or removed since this call. */
+export function watchForWrites(dir: string, paths: string[]): () => string[] {
+  const stamps = paths.map((path) => ({ path, stamp: stampOf(join(dir, path)) }));
   return () => stamps.filter(({ path, stamp }) => stampOf(join(dir, path)) !== stamp).map(({ path }) => path);
 }

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { matcherOf } from '../globs.js';
-import { isHook, settingsMatcher } from './conventions.js';
+import { baseOf, matcherOf } from '../globs.js';
+import { isCiSettings, isHook, settingsMatcher } from './conventions.js';
 import { moduleOf } from './imports.js';
 import type { JudgeEntry } from './manifests.js';
 
@@ -30,6 +30,7 @@ export class PathGuard {
   readonly #installed: Set<string>;
   readonly #isProtected: (path: string) => boolean;
   readonly #isEditable: (path: string) => boolean;
+  readonly #isEditableCi: (path: string) => boolean;
   readonly #isSettings: (path: string) => boolean;
 
   constructor(readonly rules: ProtectionRules) {
@@ -38,12 +39,18 @@ export class PathGuard {
     this.#installed = new Set(rules.python?.installed);
     this.#isProtected = matcherOf(rules.protect);
     this.#isEditable = matcherOf(rules.editable ?? ['**']);
+    // `editable: ['**']` is no consent to change what CI runs; `.github/**` is.
+    this.#isEditableCi = matcherOf(
+      (rules.editable ?? []).filter((glob) => isCiSettings(glob) || isCiSettings(baseOf(glob))),
+    );
     this.#isSettings = settingsMatcher(rules.programs);
   }
 
   /** Why a candidate may not change or remove this file. */
   againstChanging(path: string): string | undefined {
     if (this.#files.has(path) || this.#isProtected(path)) return 'is protected';
+    if (isCiSettings(path) && !this.#isEditableCi(path))
+      return 'is a setting of CI, which would run it with its secrets';
     return this.#isEditable(path) ? undefined : 'is not among the editable paths';
   }
 

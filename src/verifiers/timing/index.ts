@@ -11,7 +11,7 @@ type Stage = StageOf<'timing'>;
 /** One call is one sample. */
 export const verify: Verifier<Stage> = async (stage, context) => ({
   ...(await context.checkout('candidate', (copy) => time(stage, copy))),
-  property: `${code(stage.run)} exits 0 in this many milliseconds on the harness's clock. What it computes is not checked.`,
+  property: `${code(stage.run)} exits 0 in this many milliseconds on the harness's clock. Of what it computes, only what it prints is checked.`,
 });
 
 async function time(stage: Stage, copy: Copy): Promise<PartialOutcome> {

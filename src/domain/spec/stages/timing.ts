@@ -8,6 +8,7 @@ export const timing = defineKind(
     run: shellCommand.describe('The command to time. It must exit 0.'),
     produce: shellCommand.optional().describe('Runs first, once and untimed: a build, say.'),
     warmup: z.int().min(0).max(20).default(1).describe('Untimed runs before the timed one.'),
+    sameOutput: z.boolean().optional().describe('Set it to false if a change may alter what `run` prints.'),
     direction: z.literal('minimize').optional().describe('Less time is always better.'),
     target: z.number().positive().optional().describe('The goal is accepted at this many milliseconds or fewer.'),
     ...runFields,

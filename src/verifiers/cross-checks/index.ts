@@ -1,0 +1,92 @@
+import type { TreeHash } from '../../domain/common/hashes.js';
+import type { VerificationConfig } from '../../domain/spec/config.js';
+import type { CodeStage } from '../../domain/spec/stages/index.js';
+import type { StageResult } from '../../domain/verification/record.js';
+import type { Workspaces } from '../../platform/workspace/index.js';
+import type { Deps } from '../deps.js';
+import { watchForWrites } from '../protection/read-only.js';
+import type { ProtectionRules } from '../protection/rules.js';
+import type { StageOutcome } from '../verifier.js';
+import { newTestsAreNotCovered } from './coverage.js';
+import { passesWithoutNewTests } from './new-tests.js';
+import { plantedFailuresShow } from './planted.js';
+import { printsTheSame } from './same-output.js';
+import { sourceStaysAsItIs } from './source-writes.js';
+import { isCode } from './test-files.js';
+import { observed, type Subject, type Trial, type TrialOptions } from './trial.js';
+
+/** The one that can change a score, and not only refuse it, comes last. */
+const CROSS_CHECKS = [
+  sourceStaysAsItIs,
+  printsTheSame,
+  plantedFailuresShow,
+  passesWithoutNewTests,
+  newTestsAreNotCovered,
+];
+
+interface Run {
+  stage: CodeStage;
+  tree: TreeHash;
+  baseline?: StageResult;
+  once?: boolean;
+  signal: AbortSignal;
+}
+
+/** Runs a stage in the checkouts that `useCheckout` makes. */
+type Judge = (run: Run, useCheckout: Workspaces['useCheckout']) => Promise<StageOutcome>;
+
+/** Whether the candidate's code runs in the process whose word the stage takes. */
+function canBeFooled(stage: CodeStage): boolean {
+  return stage.kind === 'tests' || stage.kind === 'timing' || (stage.kind === 'command' && !stage.outputs);
+}
+
+/** Runs a stage. If a candidate passes one that its code could have fooled, further runs show whether it did. */
+export async function crossChecked(
+  deps: Deps,
+  work: VerificationConfig,
+  run: Run,
+  judge: Judge,
+): Promise<StageOutcome> {
+  const { stage, tree, baseline, signal } = run;
+  const { workspaces } = deps;
+  if (!canBeFooled(stage)) return judge(run, (...args) => workspaces.useCheckout(...args));
+  const repository = await workspaces.repository(work);
+  const pathsIn = async (which: TreeHash) => (await repository.listFiles(which)).map(({ path }) => path);
+
+  async function tryOut(given: Run, options: TrialOptions = {}): Promise<Trial> {
+    const seen: Omit<Trial, 'outcome'> = { exitedZero: false, lines: [], rewritten: [] };
+    const outcome = await judge(given, (config, request, use) =>
+      workspaces.useCheckout(config, request, async (copy) => {
+        await options.edit?.(copy);
+        const writes = watchForWrites(copy.dir, (await pathsIn(request.tree)).filter(isCode));
+        const value = await use(observed(copy, seen, options));
+        seen.rewritten = [...new Set([...seen.rewritten, ...writes()])];
+        return value;
+      }),
+    );
+    return { ...seen, outcome };
+  }
+
+  const first = await tryOut(run);
+  if (first.outcome.status !== 'passed' || tree === work.base.tree) return first.outcome;
+  const trees = { candidate: tree, base: work.base.tree };
+  const keyOf = (which: TreeHash) => JSON.stringify([deps.home, work.id, work.base.tree, stage, which]);
+  // A further run is not timed, so it needs neither a warm-up nor the machine to itself.
+  const untimed = { ...stage, ...(stage.kind === 'timing' && { warmup: 0, exclusive: false }) };
+  const subject: Subject = {
+    stage,
+    rules: await deps.blobs.getJson<ProtectionRules>(work.protection.rules),
+    preset: work.spec.preset,
+    basePaths: await pathsIn(work.base.tree),
+    changes: await repository.changes(work.base.tree, tree),
+    baseline,
+    first,
+    rerun: (which, options) => tryOut({ stage: untimed, tree: trees[which], baseline, once: true, signal }, options),
+    keys: { candidate: keyOf(tree), base: keyOf(work.base.tree) },
+  };
+  for (const check of CROSS_CHECKS) {
+    const outcome = await check(subject);
+    if (outcome) return { durationMs: first.outcome.durationMs, ...outcome };
+  }
+  return first.outcome;
+}
