@@ -24,6 +24,7 @@ test('with nothing running, an open episode is exported and not advanced, and a 
   expect(await stranger.pawl(['audit', out, '--digest', digest, '--rerun'])).toMatchObject({
     exitCode: 0,
     stdout: expect.stringMatching(/r1\/up.*reproduced.*left holds/s),
+    stderr: '',
   });
   appendFileSync(join(out, 'rounds/0001.json'), ' ');
   const { exitCode, stdout } = await stranger.pawl(['audit', out, '--json']);
