@@ -5,12 +5,15 @@ const project = (name, include, timeoutMs, exclude = []) => ({
   test: { name, include, exclude, testTimeout: timeoutMs, hookTimeout: timeoutMs },
 });
 
-/** They kill processes, or wait out real time-outs. */
+/** They kill processes, wait out real time-outs or run long episodes. */
 const SLOW = [
   'chaos/**/*',
   'runtime/cluster/**/*',
   'cli/{damage,recovery,temporal}',
   'workflows/episode/{buttons,ending}',
+  'workflows/agent/model-calls',
+  'workflows/round/judging',
+  'audit/audit',
   'upgrade/released',
 ].map((name) => `tests/${name}.test.js`);
 

@@ -20,7 +20,7 @@ test("a run leaves the user's files and index as they were, says so, and leaves 
   expect(exitCode, all).toBe(0);
   expect(snapshot()).toEqual(before);
   expect(await repository.git('show', 'pawl/mine:value.txt')).toMatch(/^2\s*$/);
-  for (const told of [/uncommitted/i, /Models +claude/, /Protected .*/, /1 → 2 \(\+100%\)/, /git merge pawl\/mine/]) {
+  for (const told of [/uncommitted/i, /Models +claude/, /Protected .*/, /1 → 2, 100% better/, /git merge pawl\/mine/]) {
     expect(stdout).toMatch(told);
   }
   await until(() => !processes().worker);
