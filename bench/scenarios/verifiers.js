@@ -77,6 +77,7 @@ const KINDS = {
         port: 9000,
         plant: 'echo $PAWL_MARKER > key',
         oracle: 'bash oracle.sh',
+        distinctBy: 'effect',
       },
       score: count,
       files: {

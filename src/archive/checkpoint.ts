@@ -4,8 +4,6 @@ import { parseWorkflowId } from '../domain/common/ids.js';
 import type { Episode } from '../domain/control/episode.js';
 import type { Progress, WorkflowRun } from '../domain/control/progress.js';
 import { isOver, type Status } from '../domain/control/status.js';
-import { statusOf } from '../domain/control/status-of.js';
-import { episodeId } from '../domain/spec/spec.js';
 import { keys } from '../platform/store/keys.js';
 import { DamagedFile, getJson, type Store } from '../platform/store/store.js';
 import { inCurrentFormat } from './documents.js';
@@ -59,12 +57,14 @@ export async function readProgress(store: Store, runs: WorkflowRun[]): Promise<P
 }
 
 export async function liveStatusOf(store: Store, episode: Episode): Promise<Status> {
+  // Loading it takes as long as all else that a command does for an episode which has ended.
+  const { statusOf } = await import('../domain/control/status-of.js');
   return statusOf(episode, await readProgress(store, episode.children), Date.now());
 }
 
 /** The status of an episode, with all that its workflows have stored so far. */
 export async function readStatus(store: Store, id: string): Promise<Status | undefined> {
-  if (!episodeId.safeParse(id).success) return undefined;
+  if (id.includes('/') || id === '..') return undefined;
   const stored = await getJson<Status>(store, keys.status(id));
   const status = stored && inCurrentFormat(stored);
   const checkpoint = status && !isOver(status) ? await readCheckpoint(store, id) : undefined;
