@@ -1,7 +1,17 @@
 /** Reads Temporal's histories, whichever version of Pawl wrote them. */
+import { isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
 import { arrayFromPayloads, defaultPayloadConverter, type Payload } from '@temporalio/common';
 import type { History } from '@temporalio/common/proto-utils';
 import type { SentSignal } from '../domain/control/signals.js';
+
+const NOT_FOUND = 5;
+
+/** Whether a call failed because the server has no such run, or no open one. */
+export function isNotFound(error: unknown): boolean {
+  if (error instanceof WorkflowNotFoundError) return true;
+  if (isGrpcServiceError(error)) return error.code === NOT_FOUND;
+  return error instanceof Error && isNotFound(error.cause);
+}
 
 export type HistoryEvent = NonNullable<History['events']>[number];
 

@@ -1,11 +1,11 @@
 import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { type Client, isGrpcServiceError } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import pMap from 'p-map';
 import { type Origin, readOrigin } from '../archive/checkpoint.js';
 import { readFrozen } from '../archive/documents.js';
-import { startOf } from '../archive/history.js';
+import { isNotFound, startOf } from '../archive/history.js';
 import { BadInput } from '../domain/common/errors.js';
 import type { BlobHash, CommitHash } from '../domain/common/hashes.js';
 import { isContinuation } from '../domain/control/episode.js';
@@ -24,8 +24,6 @@ import { Inventory } from './inventory.js';
 import { FILES_AT_ONCE, type Manifest, paths } from './layout.js';
 import { seal } from './seal.js';
 
-const NOT_FOUND = 5;
-
 export interface ExportSource extends Pick<Places, 'home' | 'env'> {
   store: Store;
   /** Calls the server. No worker is needed. */
@@ -40,11 +38,6 @@ export interface Exported {
   histories: number;
   blobs: number;
   commits: number;
-}
-
-function isNotFound(error: unknown): boolean {
-  if (isGrpcServiceError(error)) return error.code === NOT_FOUND;
-  return error instanceof Error && isNotFound(error.cause);
 }
 
 /** With no run id, it gives the latest run. */

@@ -1,9 +1,9 @@
 /** How a new run goes on from the store. It changes nothing there but who owns the episode, so it is safe to retry. */
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import type { History } from '@temporalio/common/proto-utils';
 import { type Checkpoint, readCheckpoint, readOrigin, readProgress } from '../../archive/checkpoint.js';
 import { listRounds, readFrozen, readRound } from '../../archive/documents.js';
-import { type HistoryEvent, signalIn, startOf } from '../../archive/history.js';
+import { type HistoryEvent, isNotFound, signalIn, startOf } from '../../archive/history.js';
 import { addSpend } from '../../domain/budget/money.js';
 import { BadInput } from '../../domain/common/errors.js';
 import type { BlobHash } from '../../domain/common/hashes.js';
@@ -37,11 +37,7 @@ export interface Restored {
 
 /** The server may have lost its database, or forgotten the run. */
 function unlessGone(error: unknown): undefined {
-  const isGone = (cause: unknown): boolean =>
-    cause instanceof WorkflowNotFoundError ||
-    (cause as { code?: number })?.code === 5 ||
-    (cause instanceof Error && isGone(cause.cause));
-  if (!isGone(error)) throw error;
+  if (!isNotFound(error)) throw error;
   return undefined;
 }
 

@@ -16,44 +16,37 @@ const INCUMBENT_RUNS = 16;
 /** Times 1 / `errorRate`: the runs that show a flake to be gone, however rare it was. */
 const RUNS_TO_SHOW_STEADY = 0.6;
 
-/** Runs a stage up to `runs` times, or until it has failed `failures` times. */
-async function failuresIn(run: () => Promise<StageResult>, runs: number, failures: number) {
-  const failed: StageResult[] = [];
+/** Runs a stage up to `runs` times, or until it fails. */
+async function untilFailure(run: () => Promise<StageResult>, runs: number) {
   let count = 0;
-  for (
-    let spentMs = 0;
-    count < runs && failed.length < failures && (count < LEAST_REPEATS || spentMs < MAX_REPEAT_MS);
-    count++
-  ) {
+  for (let spentMs = 0; count < runs && (count < LEAST_REPEATS || spentMs < MAX_REPEAT_MS); ) {
     const result = await run();
+    count++;
     spentMs += result.durationMs ?? 0;
-    if (result.status !== 'passed') failed.push(result);
+    if (result.status !== 'passed') return { failure: result, count };
   }
-  return { failed, count };
+  return { failure: undefined, count };
 }
 
 /** The failure that counts against the candidate, if there is one. `other` is the incumbent, or else the baseline. */
 async function repeatCheck(plan: VerifierPlan, index: number, tree: TreeHash, other: VerifierRecord, run: RunStage) {
-  const [ours, theirs] = [tree, other.tree].map((each) => () => run(index, each)) as [
-    () => Promise<StageResult>,
-    () => Promise<StageResult>,
-  ];
+  const ours = () => run(index, tree);
+  const theirs = () => run(index, other.tree);
   const repeats = leastPairs(plan.noise.errorRate) - 1;
-  const first = await failuresIn(ours, repeats, 1);
-  const [failure] = first.failed;
+  const { failure, count } = await untilFailure(ours, repeats);
 
   const before = other.stages[index]?.status;
   if (before !== 'passed') {
     // Passing it is the candidate's gain, so it has to pass each time. If the baseline can pass too, far more often.
     const wasFlaky = !failure && before === 'failed' && (await theirs()).status === 'passed';
     const runs = Math.ceil(RUNS_TO_SHOW_STEADY / plan.noise.errorRate);
-    return wasFlaky ? (await failuresIn(ours, runs, 1)).failed[0] : failure;
+    return wasFlaky ? (await untilFailure(ours, runs)).failure : failure;
   }
   if (!failure || failure.status === 'unscored') return failure;
-  const [second] = (await failuresIn(ours, repeats - first.count + RUNS_AFTER_FAILURE, 1)).failed;
+  const { failure: second } = await untilFailure(ours, repeats - count + RUNS_AFTER_FAILURE);
   if (!second) return undefined;
-  const incumbent = await failuresIn(theirs, INCUMBENT_RUNS, 1);
-  if (incumbent.failed.length > 0) return undefined;
+  const incumbent = await untilFailure(theirs, INCUMBENT_RUNS);
+  if (incumbent.failure) return undefined;
   return { ...second, summary: `The incumbent passed ${plural(incumbent.count, 'time')} in a row. ${second.summary}` };
 }
 

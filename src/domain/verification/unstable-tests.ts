@@ -7,7 +7,7 @@ import { CHANGING_IDS, type Count, type SuiteRun, SuiteRuns, WHOLE_RUN } from '.
 export type SuiteAnswer = SuiteRun | 'void' | 'unscored';
 
 /** How a test stands on record. `unsteady` and `aside` tests are unstable: steadying them is the goal, or is not. */
-export type Standing = 'passes' | 'fails' | 'unsteady' | 'aside';
+export type TestStatus = 'passes' | 'fails' | 'unsteady' | 'aside';
 
 /** What a candidate did to a test. An `unstable` one counts neither for nor against it. */
 export type Finding = 'passes' | 'fails' | 'lost' | 'unstable';
@@ -39,7 +39,7 @@ const baselineRuns = ({ isSteady }: Repetition) => (isSteady ? 1 : BASELINE_RUNS
 export async function surveyBaseline(
   run: () => Promise<SuiteAnswer>,
   repetition: Repetition,
-): Promise<{ standings: Map<string, Standing>; runs: SuiteRuns } | undefined> {
+): Promise<{ standings: Map<string, TestStatus>; runs: SuiteRuns } | undefined> {
   const runs: SuiteRuns = new SuiteRuns(() => runs.runs > 1);
   for (let tries = 0; tries < baselineRuns(repetition); tries++) {
     const answer = await run();
@@ -47,7 +47,7 @@ export async function surveyBaseline(
     runs.add(answer);
   }
   if (runs.runs === 0) return undefined;
-  const standings = new Map<string, Standing>();
+  const standings = new Map<string, TestStatus>();
   for (const name of runs.names()) {
     const { misses } = runs.count(name);
     const isStable = misses === runs.runs && name !== CHANGING_IDS;
@@ -74,7 +74,7 @@ type Counts = Record<Side, Count>;
  * Each side's runs come in a row, so that a test which fails every second run cannot favour one side.
  */
 export async function judgeCandidate(
-  standings: ReadonlyMap<string, Standing>,
+  standings: ReadonlyMap<string, TestStatus>,
   run: (side: Side) => Promise<SuiteAnswer>,
   repetition: Repetition,
 ): Promise<{ findings: Map<string, Finding>; runs: Record<Side, SuiteRuns> } | undefined> {
@@ -82,7 +82,7 @@ export async function judgeCandidate(
   const mayChange = (name: string) => idsChange && !standings.has(name);
   const runs = { candidate: new SuiteRuns(mayChange), incumbent: new SuiteRuns(mayChange) };
   const rule = new Rule(repetition, [...standings.values()].filter((standing) => standing === 'unsteady').length);
-  const stepOf = (name: string, standing: Standing) =>
+  const stepOf = (name: string, standing: TestStatus) =>
     rule.step(standing, { candidate: runs.candidate.count(name), incumbent: runs.incumbent.count(name) });
 
   for (let side: Side = 'candidate'; ; ) {
@@ -133,7 +133,7 @@ class Rule {
     this.runsOnRecord = baselineRuns(repetition);
   }
 
-  step(standing: Standing, counts: Counts): Step {
+  step(standing: TestStatus, counts: Counts): Step {
     const { candidate, incumbent } = counts;
     if (standing === 'fails') {
       if (candidate.misses > 0) return 'fails';

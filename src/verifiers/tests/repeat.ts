@@ -5,9 +5,9 @@ import { CHANGING_IDS, type Count } from '../../domain/verification/suite-runs.j
 import {
   judgeCandidate,
   type Repetition,
-  type Standing,
   type SuiteAnswer,
   surveyBaseline,
+  type TestStatus,
 } from '../../domain/verification/unstable-tests.js';
 import type { StageContext, StageOutcome } from '../verifier.js';
 import { listOf } from '../wording.js';
@@ -97,7 +97,7 @@ async function runBaseline(suite: Suite, repetition: Repetition): Promise<StageO
   if (!survey) return suite.failure;
   const { standings, runs } = survey;
   const counted = (name: string) => suite.counted(name, standings.get(name) === 'passes', runs.count(name));
-  const named = (...wanted: Standing[]) =>
+  const named = (...wanted: TestStatus[]) =>
     [...standings].filter(([, standing]) => wanted.includes(standing)).map(([name]) => name);
   const aside = named('aside').map((name): TestCase => {
     const why = name === CHANGING_IDS ? '' : counted(name).message;
@@ -114,7 +114,7 @@ async function runBaseline(suite: Suite, repetition: Repetition): Promise<StageO
 }
 
 /** The incumbent's record says what passes, and the baseline's what is unstable. */
-function standingsOf(baseline: TestCase[], incumbent: TestCase[] = []): Map<string, Standing> {
+function standingsOf(baseline: TestCase[], incumbent: TestCase[] = []): Map<string, TestStatus> {
   const unstable = new Map(baseline.map(({ name, standing }) => [name, standing]));
   const held = incumbent.length > 0 ? incumbent : baseline;
   return new Map(held.map(({ name, passed }) => [name, passed ? 'passes' : (unstable.get(name) ?? 'fails')]));
